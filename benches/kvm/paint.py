@@ -17,7 +17,7 @@ from stream.service import Service, serving
 
 from .viewer import JPEG, VIDEO, console, percentiles
 
-SECONDS = 12
+SECONDS = 10
 BITS, CELL_PIXELS, TICK_MILLISECONDS = 12, 16, 2
 CLOCK = {"bits": BITS, "cell": CELL_PIXELS, "tick": TICK_MILLISECONDS}
 XTERM = ("xterm", "-fa", "DejaVuSansMono", "-fs", "11", "-geometry", "120x50+0+40", "-e", "sh", "-c")

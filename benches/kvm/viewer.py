@@ -11,6 +11,7 @@ from stream.recorder import FULL_HD
 from stream.service import TOKEN, Service
 
 WINDOW = ViewportSize(width=FULL_HD[0], height=FULL_HD[1])
+MIN_SAMPLES = 20
 VIDEO, JPEG = ".picture canvas", ".picture img"
 
 
@@ -37,5 +38,7 @@ def console(browser: Browser, service: Service, picture: str) -> Iterator[Page]:
 
 
 def percentiles(milliseconds: Sequence[float]) -> dict[str, object]:
+    if len(milliseconds) < MIN_SAMPLES:
+        return {"p50": "too few", "p95": "too few"}
     cuts = statistics.quantiles(milliseconds, n=20)
     return {"p50": f"{cuts[9]:.0f} ms", "p95": f"{cuts[18]:.0f} ms"}
