@@ -5,30 +5,38 @@ use protocol::{Rect, Selection};
 use crate::page::OcrPage;
 use crate::phrase::Phrase;
 
-/// One or more phrases of a row.
 #[derive(Debug, Clone, Copy)]
-pub struct Item<'a>(&'a [Phrase]);
+pub struct Item<'a> {
+    /// Much firmware marks only a setting's value, which says little without its label.
+    label: &'a [Phrase],
+    /// One phrase, or those on one bar.
+    body: &'a [Phrase],
+}
 
 impl<'a> Item<'a> {
-    pub fn phrases(self) -> &'a [Phrase] {
-        self.0
+    pub fn phrases(self) -> impl Iterator<Item = &'a Phrase> {
+        self.label.iter().chain(self.body)
     }
 
     pub fn text(self) -> String {
-        Vec::from_iter(self.0.iter().map(|phrase| phrase.text.as_str())).join(" ")
+        Vec::from_iter(self.phrases().map(|phrase| phrase.text.as_str())).join(" ")
     }
 
     pub fn area(self) -> Rect {
-        self.0.iter().map(|phrase| phrase.area).reduce(Rect::union).unwrap_or_default()
+        self.phrases().map(|phrase| phrase.area).reduce(Rect::union).unwrap_or_default()
     }
 
     pub fn is_selected(self) -> bool {
-        self.0.iter().any(|phrase| phrase.is_highlighted)
+        self.phrases().any(|phrase| phrase.is_highlighted)
     }
 
     /// Returns whether this is a button as text mode draws it, such as `<Ok>`.
     pub fn is_text_button(self) -> bool {
-        matches!(self.0, [only] if is_bracketed(only) && only.text.ends_with(['>', ']']))
+        self.label.is_empty() && self.is_bracketed() && self.text().ends_with(['>', ']'])
+    }
+
+    fn is_bracketed(self) -> bool {
+        self.body[0].text.starts_with(['<', '['])
     }
 
     pub fn is_level_with(self, other: Self) -> bool {
@@ -45,10 +53,19 @@ impl<'a> Item<'a> {
 }
 
 impl OcrPage {
-    /// Returns the items in reading order. Every phrase with a letter or a digit is in one.
+    /// Every phrase with a letter or a digit is in one item.
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        let items = self.rows().flat_map(|row| row.chunk_by(are_one_item));
-        items.filter(|phrases| phrases.iter().any(Phrase::has_letter_or_digit)).map(Item)
+        let bodies = self.rows().flat_map(|row| row.chunk_by(|a, b| a.is_highlighted && b.is_highlighted));
+        let bodies = bodies.filter(|body| body.iter().any(Phrase::has_letter_or_digit));
+        let parts = Vec::from_iter(bodies.map(|body| Item { label: &[], body }));
+        let mut items = Vec::from_iter(parts.iter().copied().map(Some));
+        for (at, &value) in parts.iter().enumerate() {
+            if let Some(label) = find_label(value, &parts) {
+                items[label] = Some(Item { label: parts[label].body, ..value });
+                items[at] = None;
+            }
+        }
+        items.into_iter().flatten()
     }
 
     pub fn selection(&self) -> Selection {
@@ -58,14 +75,16 @@ impl OcrPage {
     }
 }
 
-/// Much firmware marks only a setting's value, which says little without its label.
-fn are_one_item(left: &Phrase, right: &Phrase) -> bool {
-    let is_label = !is_bracketed(left) && left.has_letter_or_digit() && !left.text.ends_with('?');
-    left.is_highlighted && right.is_highlighted || is_label && is_bracketed(right)
-}
-
-fn is_bracketed(phrase: &Phrase) -> bool {
-    phrase.text.starts_with(['<', '['])
+/// A label and its value may be in different blocks. Several things in brackets in one row are buttons.
+fn find_label(value: Item<'_>, parts: &[Item<'_>]) -> Option<usize> {
+    if !value.is_bracketed() {
+        return None;
+    }
+    let row = || parts.iter().enumerate().filter(|(_, it)| it.is_level_with(value));
+    let (at, label) =
+        row().filter(|(_, it)| it.area().x < value.area().x).max_by_key(|(_, it)| it.area().x)?;
+    let is_alone = row().filter(|(_, it)| it.is_bracketed()).count() == 1;
+    (is_alone && !label.text().ends_with('?')).then_some(at)
 }
 
 #[cfg(test)]
@@ -78,6 +97,11 @@ mod tests {
             ("Language    {<English>}\nBoot order", &["Language <English>"][..]),
             ("Reboot now?    <Yes>    {<No>}", &["<No>"]),
             ("Main    {Boot}    Exit\n\n{Quiet boot}    {Off}", &["Boot", "Quiet boot Off"]),
+            ("Boot order    {[Yes]}    [No]", &["[Yes]"]),
+            (
+                "Select language      {<English>}\n\nDevice manager\n                     This changes the\nBoot manager\n                     system's language",
+                &["Select language <English>"],
+            ),
             ("Main    Boot", &[]),
         ] {
             let selection = OcrPage::typeset(screen).selection();

@@ -25,7 +25,7 @@ pub enum Meaning {
 
 /// A setting's value is no button, even if it is "No".
 pub fn buttons(page: &OcrPage) -> Vec<Button<'_>> {
-    let items = page.items().filter(|item| item.phrases().len() == 1);
+    let items = page.items().filter(|item| item.phrases().count() == 1);
     items.filter_map(|item| Some(Button { item, meaning: meaning(&item.text())? })).collect()
 }
 

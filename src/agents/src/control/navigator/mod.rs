@@ -42,6 +42,10 @@ pub enum MenuError {
         "no selection can be seen, though keys may have moved it; look at the picture, and use keyboard_press"
     )]
     NoSelection,
+    #[error(
+        "the selection went towards that item from the one before it, but is not seen there; look at the picture"
+    )]
+    Unconfirmed,
     #[error("this menu has no item of that name")]
     NotFound,
     #[error(
@@ -62,6 +66,8 @@ pub struct Navigator {
     has_turned: bool,
     has_seen_name: bool,
     has_seen_selection: bool,
+    /// The last press was made from the item next to the named one, and towards it.
+    was_one_away: bool,
     presses: usize,
 }
 
@@ -101,6 +107,7 @@ impl Navigator {
             has_turned: false,
             has_seen_name: false,
             has_seen_selection: false,
+            was_one_away: false,
             presses: 0,
         }
     }
@@ -116,9 +123,15 @@ impl Navigator {
             [(_, Place::Beside | Place::InColumn), _, ..] => Err(MenuError::Ambiguous(
                 named.iter().take(MAX_LISTED_ITEMS).map(|(it, _)| it.text()).collect(),
             )),
+            // Firmware may mark only a value, which may be too short to read. Going on would leave the item.
+            [(only, _)] if self.was_one_away && !has_selected_peer(only, &selected) => {
+                Err(MenuError::Unconfirmed)
+            }
             _ if self.presses == MAX_PRESSES => Err(MenuError::TooFar),
             _ => self.next_arrow(page, named.first().copied(), &selected),
         };
+        self.was_one_away =
+            matches!((&named[..], &arrow), (&[(item, _)], &Ok(arrow)) if is_next(item, arrow, page));
         self.presses += usize::from(arrow.is_ok());
         arrow.map_or_else(|error| Step::Done(Err(error)), Step::Press)
     }
@@ -150,7 +163,7 @@ impl Navigator {
     fn best_matches<'a>(&self, page: &'a OcrPage, selected: &[Item<'_>]) -> Vec<(Item<'a>, Place)> {
         let rank = |item: Item<'a>| {
             let text = item.text();
-            let labels = item.phrases().iter().map(|phrase| &phrase.text).chain([&text]);
+            let labels = item.phrases().map(|phrase| &phrase.text).chain([&text]);
             let coverage = labels.filter_map(|label| self.name.coverage(label)).max()?;
             let is_whole = coverage == Coverage::Whole;
             let may_be_tab = is_whole || text.split(' ').count() <= MAX_TAB_WORDS;
@@ -257,6 +270,22 @@ fn towards(item: Item<'_>, place: Place, selected: &[Item<'_>]) -> Arrow {
         (None, Some(it)) if area.y < it.area().y => Arrow::Up,
         (None, _) => Arrow::Down,
     }
+}
+
+fn has_selected_peer(item: Item<'_>, selected: &[Item<'_>]) -> bool {
+    selected.iter().any(|it| it.is_in_column_with(item) || it.is_level_with(item))
+}
+
+/// Returns whether the row before `item`, for a selection that moves by `arrow`, is the selected one.
+fn is_next(item: Item<'_>, arrow: Arrow, page: &OcrPage) -> bool {
+    let y = item.area().y;
+    let column = page.items().filter(|it| it.is_in_column_with(item) && !it.is_level_with(item));
+    let before = column.filter(|it| match arrow {
+        Arrow::Down => it.area().y < y,
+        Arrow::Up => it.area().y > y,
+        Arrow::Left | Arrow::Right => false,
+    });
+    before.min_by_key(|it| it.area().y.abs_diff(y)).is_some_and(Item::is_selected)
 }
 
 fn texts(page: &OcrPage) -> Vec<String> {

@@ -134,6 +134,13 @@ fn a_selection_that_cannot_be_seen_costs_two_presses_at_most() {
 }
 
 #[test]
+fn a_selection_that_vanishes_stops_only_where_the_name_is() {
+    let screens = ["{One}\nTwo\nThree", "One\nTwo\nThree"];
+    assert_eq!(steps("Two", &screens)[1], Step::Done(Err(MenuError::Unconfirmed)));
+    assert_eq!(steps("Three", &screens)[1], Step::Press(Arrow::Down));
+}
+
+#[test]
 fn no_key_follows_a_menu_that_has_gone() {
     let steps = steps("Rescue", &["{Install}\nOptions\nRescue", "Loading the kernel"]);
     assert_eq!(steps[1], Step::Done(Err(MenuError::MenuGone)));
