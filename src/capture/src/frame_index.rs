@@ -1,9 +1,10 @@
 //! Compares any two frames of a screen by the change index, without their pixels.
 
 use base::clock::Timestamp;
+use picture::Luma;
 use protocol::Rect;
 
-use crate::change::{CellMask, TileState};
+use crate::change::{CellMask, TILE_SIDE, TileState};
 use crate::ring::{DisplayMode, FrameMeta, MAX_FRAME_GAP};
 
 /// A bar behind some text moves a tile's mean luma by this much, and a pointer over it by less.
@@ -17,26 +18,47 @@ pub struct FrameIndex {
     pub states: Vec<TileState>,
 }
 
+/// The mean luma of each tile in one frame. A tile keeps its id when only the backdrop of its text changes, and
+/// the index cannot tell whether that has changed back.
+pub struct TileLumas(Vec<u8>);
+
+impl TileLumas {
+    /// Reads every second row, as the index does.
+    pub fn measure(luma: &Luma<'_>) -> Self {
+        let columns = luma.width.div_ceil(TILE_SIDE);
+        let mut sums = vec![0; columns * luma.height.div_ceil(TILE_SIDE)];
+        let mut row = vec![0; columns * TILE_SIDE];
+        for y in (0..luma.height.next_multiple_of(TILE_SIDE)).step_by(2) {
+            luma.copy_row(y, &mut row);
+            for (sum, pixels) in sums[y / TILE_SIDE * columns..].iter_mut().zip(row.chunks_exact(TILE_SIDE)) {
+                *sum += pixels.iter().map(|&it| usize::from(it)).sum::<usize>();
+            }
+        }
+        Self(sums.into_iter().map(|sum| (2 * sum / TILE_SIDE.pow(2)) as u8).collect())
+    }
+}
+
 impl FrameIndex {
     /// Returns the areas in which `later` differs. `frames` are those that the ring has from this one on. They
     /// say which cells of a tile changed; if they do not reach back so far, whole tiles count.
-    pub fn changed_areas(&self, later: &Self, frames: &[FrameMeta]) -> Vec<Rect> {
+    pub fn changed_areas(&self, later: &Self, frames: &[FrameMeta], lumas: [&TileLumas; 2]) -> Vec<Rect> {
         if self.mode != later.mode {
             return vec![later.mode.size.to_rect()];
         }
         let is_covered = frames.first().is_some_and(|first| first.at - self.at <= MAX_FRAME_GAP);
         let unknown = if is_covered { CellMask::default() } else { CellMask::ALL };
-        let mut tiles = Vec::from_iter(self.states.iter().map(|state| (state.id, unknown, false)));
+        let mut masks = vec![unknown; self.states.len()];
         let between = frames.iter().filter(|it| it.mode == self.mode && self.at < it.at && it.at <= later.at);
         for change in between.flat_map(|frame| &frame.changes) {
-            let (id, mask, has_new_backdrop) = &mut tiles[usize::from(change.tile)];
-            *has_new_backdrop |= *id == { change.state.id } && change.luma_delta >= MIN_BACKDROP_DELTA;
-            *id = change.state.id;
+            let mask = &mut masks[usize::from(change.tile)];
             *mask = mask.union(change.mask);
         }
-        let differs = |tile: usize| tiles[tile].2 || { self.states[tile].id } != { later.states[tile].id };
-        let changed = (0..tiles.len()).filter(|&tile| differs(tile));
-        changed.map(|tile| tiles[tile].1.area(tile as u16, self.mode.size)).collect()
+        let has_new_backdrop =
+            |tile: usize| lumas[0].0[tile].abs_diff(lumas[1].0[tile]) >= MIN_BACKDROP_DELTA;
+        let differs =
+            |tile: usize| has_new_backdrop(tile) || { self.states[tile].id } != { later.states[tile].id };
+        let changed = (0..masks.len()).filter(|&tile| differs(tile));
+        changed.map(|tile| masks[tile].area(tile as u16, self.mode.size)).collect()
     }
 }
 
@@ -44,6 +66,7 @@ impl FrameIndex {
 mod tests {
     use std::time::Duration;
 
+    use image::GrayImage;
     use protocol::Size;
 
     use super::*;
@@ -67,7 +90,21 @@ mod tests {
         let first = FrameIndex { at: at(0), mode, states: vec![state(1); 2] };
         let last = FrameIndex { at: at(2), mode, states: vec![state(1), state(2)] };
         let frames = [frame(0, &[]), frame(1, &[(0, 2), (1, 2)]), frame(2, &[(0, 1)]), frame(3, &[])];
-        assert_eq!(first.changed_areas(&last, &frames), [Rect::from_edges(40, 0, 48, 8)]);
-        assert_eq!(first.changed_areas(&last, &frames[3..]), [Rect::from_edges(40, 0, 80, 40)]);
+        let [dark, half_lit] = [0, 40].map(|width| {
+            TileLumas::measure(
+                &(&GrayImage::from_fn(80, 40, |x, _| [if x < width { 90 } else { 20 }].into())).into(),
+            )
+        });
+        assert_eq!(first.changed_areas(&last, &frames, [&dark; 2]), [Rect::from_edges(40, 0, 48, 8)]);
+        assert_eq!(first.changed_areas(&last, &frames[3..], [&dark; 2]), [Rect::from_edges(40, 0, 80, 40)]);
+
+        // A bar comes behind some text, which keeps its id, and goes again.
+        let frames = [frame(0, &[]), frame(1, &[(0, 1)]), frame(2, &[(0, 1)])];
+        let later = |seconds| FrameIndex { at: at(seconds), ..first.clone() };
+        assert_eq!(
+            first.changed_areas(&later(1), &frames, [&dark, &half_lit]),
+            [Rect::from_edges(0, 0, 8, 8)]
+        );
+        assert_eq!(first.changed_areas(&later(2), &frames, [&dark; 2]), []);
     }
 }

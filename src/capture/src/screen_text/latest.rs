@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::blocking::run_low_priority;
+use base::blocking::{run_blocking, run_low_priority};
 use base::evidence::DenyCheck;
 use base::privacy::CaptureEpoch;
 use devices::media::RawFrame;
@@ -16,7 +16,7 @@ use super::ScreenText;
 use crate::CaptureError;
 use crate::change::TILE_SIDE;
 use crate::deny_list::SharedDenyList;
-use crate::frame_index::FrameIndex;
+use crate::frame_index::{FrameIndex, TileLumas};
 use crate::pinned::{DecodableFrame, PinnedFrames};
 use crate::screen::{CaptureState, Screen};
 use crate::verdict::Verdict;
@@ -70,6 +70,11 @@ impl LatestFrame {
             Ok(read)
         };
         self.epoch.run_until_cancelled(run_low_priority(read)).await.ok_or(CaptureError::Paused)??
+    }
+
+    pub async fn tile_lumas(&self) -> Result<TileLumas, CaptureError> {
+        let frame = self.frame.clone();
+        run_blocking(move || Ok(frame.read_luma(TileLumas::measure)?)).await
     }
 
     pub(super) fn pin(

@@ -199,7 +199,8 @@ impl Observation {
 
 async fn read_view(latest: &LatestFrame) -> Result<ScreenView, CaptureError> {
     let (page, cost) = latest.read().await?;
-    Ok(ScreenView { index: latest.index.clone(), animated: latest.animated.clone(), page, cost })
+    let lumas = latest.tile_lumas().await?;
+    Ok(ScreenView { index: latest.index.clone(), lumas, animated: latest.animated.clone(), page, cost })
 }
 
 pub async fn encode(latest: &LatestFrame, format: ImageFormat) -> Result<EncodedImage, CaptureError> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use capture::change::{is_notable, merge_areas};
-use capture::{FrameIndex, FrameMeta};
+use capture::{FrameIndex, FrameMeta, TileLumas};
 use ocr::{OcrPage, Phrase, ReadCost, Word};
 use protocol::{Rect, Size};
 
@@ -14,6 +14,7 @@ const CARET_CHARS: [char; 2] = ['_', '|'];
 
 pub struct ScreenView {
     pub(super) index: FrameIndex,
+    pub(super) lumas: TileLumas,
     /// The tiles that never hold still.
     pub animated: Vec<Rect>,
     pub page: OcrPage,
@@ -56,7 +57,7 @@ impl ScreenView {
             Some(later.page.phrases().find(|new| has_counted_down(old, new, elapsed))?.area.union(old.area))
         });
         let ignored = Vec::from_iter(clocks.chain(countdowns).chain(video.iter().copied()));
-        let areas = self.index.changed_areas(&later.index, frames).into_iter();
+        let areas = self.index.changed_areas(&later.index, frames, [&self.lumas, &later.lumas]).into_iter();
         let mut regions =
             merge_areas(areas.filter(|area| !ignored.iter().any(|it| it.intersects(*area))), self.size());
         regions.retain(is_notable);
