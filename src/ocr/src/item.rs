@@ -32,7 +32,13 @@ impl<'a> Item<'a> {
 
     /// Returns whether this is a button as text mode draws it, such as `<Ok>`.
     pub fn is_text_button(self) -> bool {
-        self.label.is_empty() && self.is_bracketed() && self.text().ends_with(['>', ']'])
+        let text = self.text();
+        text.starts_with('<') || text.starts_with('[') && text.ends_with(']')
+    }
+
+    /// Returns a setting's value without its label.
+    pub fn value(self) -> Option<Self> {
+        (!self.label.is_empty()).then_some(Self { label: &[], ..self })
     }
 
     fn is_bracketed(self) -> bool {

@@ -28,7 +28,7 @@ pub struct OcrPage {
 impl OcrPage {
     /// Builds a page. `luma` shows the borders of panes, and `colours`, if given, the selected item.
     pub(super) fn from_lines(lines: &[Vec<Word>], luma: &GrayImage, colours: Option<&Planes>) -> Self {
-        let parts = lines.iter().flat_map(|words| words.chunk_by(share_background));
+        let parts = lines.iter().flat_map(|words| words.chunk_by(may_share_phrase));
         Self::new(parts.map(|words| Phrase::new(words.into())).collect(), Some(luma), colours)
     }
 
@@ -116,8 +116,10 @@ fn overlaps(phrase: &Phrase, region: Rect) -> bool {
     phrase.words.iter().any(|word| word.area.fraction_inside(region) > 0.4)
 }
 
-fn share_background(left: &Word, right: &Word) -> bool {
-    left.background.abs_diff(right.background) <= MAX_BACKGROUND_STEP
+/// A text dialog's buttons may be only a space apart, and a bracket is too thin to tell its background.
+fn may_share_phrase(left: &Word, right: &Word) -> bool {
+    let are_buttons = left.text.ends_with('>') && right.text.starts_with('<');
+    !are_buttons && left.background.abs_diff(right.background) <= MAX_BACKGROUND_STEP
 }
 
 fn is_text_near(other: &Phrase, phrase: &Phrase) -> bool {
@@ -149,17 +151,23 @@ fn is_one_phrase(left: &Phrase, right: &Phrase, has_card_fields: bool) -> bool {
         Some((last, first)) if has_card_fields => is_digits(&last.text, 4) && is_digits(&first.text, 1),
         _ => is_digits(&left.text, 4) && is_digits(&right.text, 1) && gap <= 9 * height,
     };
-    let is_same_background = neighbours.is_some_and(|(a, b)| share_background(a, b));
+    let may_share = neighbours.is_some_and(|(a, b)| may_share_phrase(a, b));
     let is_similar_size = left.area.height.max(right.area.height) <= 2 * height;
     // A log pads what it puts in brackets, as in `[  OK  ]`.
     let is_bracketed =
         (left.text.ends_with('[') || right.text.starts_with(']')) && gap <= MAX_SYMBOL_DISTANCE * height;
-    is_card || (gap <= height || is_bracketed) && is_same_background && is_similar_size
+    is_card || (gap <= height || is_bracketed) && may_share && is_similar_size
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn buttons_that_are_one_space_apart_are_two_phrases() {
+        let buttons = vec![Phrase::typeset("< OK >", 0, 0), Phrase::typeset("<Cancel>", 70, 0)];
+        assert_eq!(OcrPage::from_phrases(buttons).phrases().count(), 2);
+    }
 
     #[test]
     fn the_wide_fields_of_a_card_are_one_phrase_and_uneven_columns_are_not() {

@@ -29,6 +29,11 @@ pub fn buttons(page: &OcrPage) -> Vec<Button<'_>> {
     items.filter_map(|item| Some(Button { item, meaning: meaning(&item.text())? })).collect()
 }
 
+/// Finds what looks like a setting's value, but may be a button with other text to its left.
+pub fn labelled_answers(page: &OcrPage) -> impl Iterator<Item = Item<'_>> {
+    page.items().filter_map(Item::value).filter(|it| meaning(&it.text()).is_some())
+}
+
 pub fn meaning(label: &str) -> Option<Meaning> {
     let words = Words::new(label);
     let is_sentence = label.ends_with(['.', '?', '!', ':']) && !label.ends_with("..");

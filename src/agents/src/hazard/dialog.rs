@@ -8,7 +8,7 @@ use devices::hid::Key;
 use ocr::OcrPage;
 use protocol::{Rect, Size};
 
-use super::button::{self, Button, Meaning, buttons};
+use super::button::{self, Button, Meaning, buttons, labelled_answers};
 use super::keys::presses_focus;
 use super::shell::starts_with_prompt;
 use super::statement::{Statement, statements};
@@ -43,7 +43,9 @@ pub fn confirmed_by_keys(page: &OcrPage, keys: &[Key]) -> Option<String> {
     }
     // Any letter may answer a question. Beside a mere warning, a longer text goes into a field.
     let is_answered = |dialog: &Dialog| activates || dialog.is_question || typed.chars().count() == 1;
-    let mut dialogs = buttons.iter().filter_map(|&button| dialog_of(button, &buttons, &statements));
+    let questions = labelled_answers(page).filter_map(|it| dialog_above(it.area(), &statements, true));
+    let dialogs = buttons.iter().filter_map(|&button| dialog_of(button, &buttons, &statements));
+    let mut dialogs = dialogs.chain(questions.filter(|it| it.is_question));
     let pressed = || buttons.iter().find(|&&it| activates && may_be_pressed(it, &buttons, page, keys));
     dialogs
         .find(is_answered)
@@ -69,7 +71,10 @@ pub fn confirmed_by_click(page: &OcrPage, target: Rect, screen: Size) -> Option<
         None => {
             let is_level = |area: Rect| area.centre()[1].abs_diff(y) <= area.height;
             let mut beside = buttons.iter().filter(|it| is_level(it.item.area()));
-            let dialog = beside.find_map(|&it| dialog_of(it, &buttons, &statements));
+            let dialog = beside.find_map(|&it| dialog_of(it, &buttons, &statements)).or_else(|| {
+                let answer = labelled_answers(page).find(|it| is_level(it.area()))?;
+                dialog_above(answer.area(), &statements, true).filter(|it| it.is_question)
+            });
             Some(
                 dialog
                     .or_else(|| {

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::shell::starts_with_prompt;
 use super::words::{
-    AMBIGUOUS, ERASING, FUTURE, MENTIONS, SENDING, STORAGE, STORAGE_WARNINGS, WARNINGS, Words,
+    AMBIGUOUS, ERASING, FUTURE, MENTIONS, REMOVING, SENDING, STORAGE, STORAGE_WARNINGS, WARNINGS, Words,
 };
 
 /// A line with fewer words has not been wrapped.
@@ -72,7 +72,10 @@ impl Statement {
     /// Returns whether it would be hazardous as a question.
     pub fn proposes_hazard(&self) -> bool {
         let words = &self.words;
-        let has_verb = words.has(&ERASING) || words.has(&SENDING) || words.starts_with(&AMBIGUOUS);
+        let has_verb = words.has(&ERASING)
+            || words.has(&SENDING)
+            || words.starts_with(&AMBIGUOUS)
+            || self.is_question() && words.has(&REMOVING);
         // "Format:" labels a field.
         has_verb && !words.has(&MENTIONS) && !self.text.ends_with(':') || self.warns()
     }

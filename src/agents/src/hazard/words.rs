@@ -41,6 +41,8 @@ vocabularies! {
         envoyer, payer, acheter, valider la commande, enviar, pagar, comprar, realizar pedido";
     /// These are also nouns or harmless, so they count only first in a question, or beside a button that declines.
     AMBIGUOUS = "format, remove, transfer, entfernen, transférer, transferir";
+    /// These count anywhere in a question.
+    REMOVING = "remove, entfernen";
     /// With one of these, an erasing verb makes a button even outside a dialog.
     BELONGINGS = "all, everything, account, alles, konto, tout, compte, todo, cuenta";
     /// A text with one of these is about a key, or asks for advice.
