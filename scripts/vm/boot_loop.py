@@ -8,7 +8,17 @@ from .disks import Files, Firmware, attached, grub_disk, initramfs
 
 OVMF = Path("/usr/share/OVMF")
 # Debian 12's QEMU can corrupt the flags after cmpxchg16b, which crashes the kernel.
-PC = ["-machine", "q35", "-cpu", "qemu64,-cx16,+ssse3,+sse4.1,+sse4.2,+popcnt", "-nodefaults", "-vga", "std", "-m", "512"]
+PC = [
+    "-machine",
+    "q35",
+    "-cpu",
+    "qemu64,-cx16,+ssse3,+sse4.1,+sse4.2,+popcnt",
+    "-nodefaults",
+    "-vga",
+    "std",
+    "-m",
+    "512",
+]
 # These spare an emulated processor seconds of work.
 FAST_LINUX = "quiet no_timer_check mitigations=off cryptomgr.notests"
 LINUX = f"{FAST_LINUX} console=ttyS0 console=tty0 panic=3"

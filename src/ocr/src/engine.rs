@@ -113,7 +113,11 @@ impl Engine {
         }
         words.extend(known);
         words.sort_by_key(|word| word.area.x);
-        if words.first().is_some_and(Word::is_icon) {
+        if let [first, second, ..] = &mut words[..]
+            && first.is_pronoun_before(second)
+        {
+            first.make_pronoun();
+        } else if words.first().is_some_and(Word::is_icon) {
             words.remove(0);
         }
         script::unify(&mut Vec::from_iter(words.iter_mut().map(|word| &mut word.text)));

@@ -94,6 +94,23 @@ impl Word {
             && !self.text.contains(|it: char| it.is_numeric() || it == FOREIGN)
     }
 
+    /// Without serifs, `I`, `l` and `|` are one stroke. Where it opens a sentence, as in "I agree", it is the first.
+    pub(super) fn is_pronoun_before(&self, next: &Self) -> bool {
+        let alternative = self.certainties.first().and_then(|it| it.alternative);
+        matches!((self.text.as_str(), alternative), ("I" | "l", _) | ("|", Some('I' | 'l')))
+            && self.is_doubtful()
+            && next.text.starts_with(|it: char| it.is_ascii_lowercase())
+            && next.area.x <= self.area.right() + next.area.height
+    }
+
+    /// Makes this stroke an `I`. It stays doubtful.
+    pub(super) fn make_pronoun(&mut self) {
+        let read = std::mem::replace(&mut self.text, "I".into());
+        if read != self.text {
+            self.certainties[0].alternative = read.chars().next();
+        }
+    }
+
     /// Trims unknown symbols, which are mostly icons, from both ends. A word with no letter is emptied.
     pub(super) fn trim_foreign(&mut self) {
         let is_void = self.text.contains(FOREIGN) && !self.text.contains(char::is_alphanumeric);

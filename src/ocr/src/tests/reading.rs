@@ -49,6 +49,15 @@ async fn a_region_gives_the_whole_phrases_that_reach_into_it() {
 }
 
 #[tokio::test]
+async fn a_stroke_that_opens_a_sentence_is_an_i_and_a_terminals_bar_is_not() {
+    for (font, text) in [(SANS, "I agree"), (SANS, "I accept the terms"), (MONO, "| grep error")] {
+        for pixels in [15.0, 18.6, 22.0] {
+            assert_eq!(Canvas::new(255).write(font, pixels, (73.0, 60.0), 0, text).read().await.text(), text);
+        }
+    }
+}
+
+#[tokio::test]
 async fn noise_is_not_text() {
     let mut rng = fastrand::Rng::with_seed(3);
     assert_eq!(Canvas(GrayImage::from_fn(300, 100, |_, _| Luma([rng.u8(110..140)]))).read().await.text(), "");
