@@ -12,7 +12,8 @@ const MAX_WORDS: usize = 16;
 /// People ask with these words, and do not mean that they were on the screen.
 const FILLER: &str = "why how when where who were there something anything just now ago say said says saw see \
     seen show shown shows showing tell read screen happen happened appear appeared flash flashed pop popped up keep \
-    keeps go went had have has can could would with from at earlier last please mean means again miss missed get got";
+    keeps go went had have has can could would with from at earlier last please mean means again miss missed get got \
+    couldn didn doesn isn wasn wouldn ll";
 /// These name the kind of thing that is meant. It seldom has the word in it.
 const FORMS: &str =
     "message toast tooltip dialog popup banner alert notification prompt window box line text";
@@ -70,7 +71,8 @@ impl Question {
         let mut words = Vec::<Word>::new();
         for typed in typed.iter().flat_map(|it| it.split(|it: char| !it.is_alphanumeric())) {
             let is_code = typed.contains(char::is_numeric);
-            let is_telling = is_code || typed.contains(is_unspaced) || typed.chars().count() > 2;
+            let is_telling =
+                is_code || typed.contains(is_unspaced) || typed.chars().count() > 2 || is_short_name(typed);
             for term in terms(typed).into_iter().filter(|it| is_telling && (is_code || !IGNORED.contains(it)))
             {
                 if words.len() < MAX_WORDS && words.iter().all(|known| known.term != term) {
@@ -92,6 +94,11 @@ impl Question {
         let weight = |at: usize| (relevance.of([rows[at].as_str()]), relevance.severity(&rows[at]));
         (0..rows.len()).fold(0, |best, at| if weight(at) > weight(best) { at } else { best })
     }
+}
+
+/// Returns whether these are two consonants, as in `cp`. Other words so short only hold a sentence together.
+fn is_short_name(word: &str) -> bool {
+    word.len() == 2 && word.chars().all(|it| it.is_ascii_alphabetic() && !"aeiouyAEIOUY".contains(it))
 }
 
 /// Removes a phrase such as "12 seconds ago". One with a fraction names a frame, and is taken as exact.
@@ -170,6 +177,11 @@ impl<'a> Relevance<'a> {
     pub fn of<'b>(&self, texts: impl IntoIterator<Item = &'b str> + Clone) -> f32 {
         let best = |at: usize| texts.clone().into_iter().map(|it| self.texts[it].0[at]).fold(0.0, f32::max);
         self.weights.iter().enumerate().map(|(at, weight)| weight * best(at)).sum()
+    }
+
+    /// Returns whether a text that reports a failure has at least this share of the question.
+    pub fn has_failure_with(&self, share: f32) -> bool {
+        self.texts.iter().any(|(text, (_, severity))| *severity > 0.0 && self.of([*text]) >= share)
     }
 
     pub fn severity(&self, text: &str) -> f32 {

@@ -52,9 +52,12 @@ pub fn rank(
 ) -> Vec<RankedMoment> {
     let lines = moments.iter().flat_map(|moment| &moment.lines);
     let relevance = Relevance::new(question, lines.map(|it| it.line.text.as_str()));
+    // The gravest failure is the best guess, unless the question names another.
+    let names_failure = question.has_keywords() && relevance.has_failure_with(MIN_MATCH);
+    let max_severity = if names_failure { severity::ERROR } else { severity::GRAVE };
     let is_in_time = |span: &Range<_>| asked.is_none_or(|it| span.start < it.end && it.start < span.end);
     let mut ranked = Vec::from_iter(moments.iter().filter(|it| is_in_time(&it.span)).filter_map(|moment| {
-        let mut ranked = weigh(moment, question, &relevance)?;
+        let mut ranked = weigh(moment, question, &relevance, max_severity)?;
         let span = ranked.span();
         let (offset, half) = asked.map_or((window.span.end - span.start, HALF_RECENCY), |asked| {
             let slack = (asked.end - asked.start) / 2;
@@ -68,14 +71,19 @@ pub fn rank(
     merge_repeats(ranked)
 }
 
-fn weigh(moment: &Moment, question: &Question, relevance: &Relevance<'_>) -> Option<RankedMoment> {
+fn weigh(
+    moment: &Moment,
+    question: &Question,
+    relevance: &Relevance<'_>,
+    max_severity: f32,
+) -> Option<RankedMoment> {
     let Moment { kind, span, lines, ends_in_reset, .. } = moment;
     let texts = lines.iter().map(|it| it.line.text.as_str());
     let is_at_end = |it: &Sighting| span.end - it.span.end <= INSTANT;
     let error_weight = |it: &Sighting| {
         let stands_out =
             *kind == MomentKind::Message && moment.is_salient() || *ends_in_reset && is_at_end(it);
-        relevance.severity(&it.line.text)
+        relevance.severity(&it.line.text).min(max_severity)
             * if question.is_about_error { ASKED_ERROR_WEIGHT } else { ERROR_WEIGHT }
             * if stands_out { 1.0 } else { PAGE_ERROR_FACTOR }
     };

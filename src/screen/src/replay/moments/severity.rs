@@ -6,7 +6,7 @@ use base::text::{ERROR_WORDS, terms};
 
 /// These end a program or the whole machine.
 pub const GRAVE: f32 = 2.5;
-const ERROR: f32 = 1.0;
+pub const ERROR: f32 = 1.0;
 const WARNING: f32 = 0.5;
 
 /// Each list has the beginnings of words and phrases, with commas between them.

@@ -176,3 +176,14 @@ fn a_count_of_no_errors_is_no_error() {
     assert!(["10 errors", "Échec de la connexion", "保存失败"].map(severity).iter().all(|it| *it > 0.0));
     assert!(severity("Warning") < severity("Error") && severity("Error") < severity("Fatal error"));
 }
+
+#[test]
+fn a_failure_that_the_question_names_comes_before_a_graver_one() {
+    let mut minute = Minute::default();
+    minute.log(1.0..9.0, (20, "mv: cannot stat 'notes.txt'"));
+    minute.log(11.0..19.0, (20, "mount: permission denied"));
+    minute.show("main.c:1: fatal error: zlib.h is not there", [0, 3], 40.0..40.3);
+    assert!(minute.focus("why did mv fail?").starts_with("mv:"));
+    assert!(minute.focus("why wasn't permission given for the failed step?").starts_with("mount:"));
+    assert!(minute.focus("what was that error?").contains("fatal"));
+}
