@@ -14,11 +14,11 @@ const REST_TIME: Duration = Duration::from_millis(500);
 const CHURN_LOSSES: u8 = 3;
 const MAX_CHURN_LIFE: Duration = Duration::from_millis(110);
 /// Churning tiles get this share of the time, and can save up to the limit.
-const ALLOWANCE_SHARE: f32 = 0.005;
+const ALLOWANCE_SHARE: f32 = 0.003;
 const MAX_ALLOWANCE: f32 = 0.2;
 /// Work that finds this many new words, as in a flood of output, is charged only in part.
 const MIN_FLOOD_WORDS: usize = 12;
-const FLOOD_CHARGE: f32 = 0.04;
+const FLOOD_CHARGE: f32 = 0.012;
 
 /// What a tile holds, from the least to the most worth reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,6 +72,11 @@ impl TileActivity {
 
     pub fn is_pictorial(&self, now: Timestamp, edges: impl FnOnce() -> u32) -> bool {
         self.is_restless(now) && self.pictorial_edges.is_some_and(|usual| 3 * edges() <= 4 * usual + 30)
+    }
+
+    /// Returns whether it has not rested since it was searched in vain.
+    pub fn is_in_video(&self, now: Timestamp) -> bool {
+        self.is_restless(now) && self.pictorial_edges.is_some()
     }
 
     pub fn is_restless(&self, now: Timestamp) -> bool {

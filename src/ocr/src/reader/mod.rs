@@ -46,8 +46,9 @@ use crate::{Ocr, OcrError, OcrPage};
 /// An animation that runs at half the frame rate rests for less than this.
 const REST_TIME: Duration = Duration::from_millis(60);
 const MAX_DELAY: Duration = Duration::from_millis(250);
-/// After some rounds of this many frames without a scroll, motion is sought only once in each.
-const MAX_MOTIONLESS_FRAMES: u32 = 5;
+/// After this many frames without a scroll, as in a video, motion is sought only once in as many, and
+/// whenever half as much again changes as in the frame before.
+const MAX_MOTIONLESS_FRAMES: u32 = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -86,6 +87,8 @@ pub struct ScreenReader {
     is_scrolling: bool,
     /// The number of frames in a row that changed much without a scroll.
     motionless_frames: u32,
+    /// The number of segments that the last frame changed.
+    changed_segments: usize,
 }
 
 impl ScreenReader {
@@ -105,6 +108,7 @@ impl ScreenReader {
             is_charged: false,
             is_scrolling: false,
             motionless_frames: 0,
+            changed_segments: 0,
         }
     }
 
@@ -217,13 +221,15 @@ impl ScreenReader {
     /// Shows the patch, and returns the segments that it changes.
     fn compare(&mut self, patch: &mut Patch) -> (Vec<Segment>, Option<Motion>) {
         patch.swap_with(&mut self.shown);
-        let Self { shown, reference, .. } = &*self;
+        let (shown, reference) = (&self.shown, &self.reference);
         let mut changed = Vec::new();
         for part in &patch.parts {
             segment::find_changed(reference, shown, part.area, &mut changed);
         }
-        let is_sought = self.motionless_frames < 4 * MAX_MOTIONLESS_FRAMES
-            || self.motionless_frames.is_multiple_of(MAX_MOTIONLESS_FRAMES);
+        let is_sought = self.motionless_frames < MAX_MOTIONLESS_FRAMES
+            || self.motionless_frames.is_multiple_of(MAX_MOTIONLESS_FRAMES)
+            || 2 * changed.len() > 3 * self.changed_segments;
+        self.changed_segments = changed.len();
         let may_move = changed.len() >= motion::MIN_SEGMENTS;
         let motion = (may_move && is_sought).then(|| motion::estimate(reference, shown, &changed)).flatten();
         self.motionless_frames = if may_move && motion.is_none_or(|it| it.offset[0] != 0) {

@@ -55,7 +55,11 @@ impl ScreenReader {
             let near = if is_text { area.expanded(TILE, dimensions(&self.reference)) } else { area };
             self.unread.tiles_in(near).for_each(|tile| tiles[tile] = true);
         }
-        let is_charged = std::mem::take(&mut self.is_charged);
+        // Text that wanders through a video is read, but leaves that much less for the rest of the video.
+        let wanted = kinds.iter().filter(|it| it.1 >= least);
+        let in_video = wanted.clone().filter(|it| self.tiles[it.0].is_in_video(now)).count();
+        let is_video = reach == Reach::Timely && !self.is_scrolling && 2 * in_video > wanted.count();
+        let is_charged = std::mem::take(&mut self.is_charged) || is_video;
         Scope { tiles, spends: is_charged || spends && reach != Reach::All }
     }
 
