@@ -36,6 +36,7 @@ def test_a_newcomer_learns_why_the_guest_restarts_and_cures_it(binary, tmp_path)
             assert b"booted with" in serial.read_bytes()
         finally:
             os.killpg(demo.pid, signal.SIGINT)
+            demo.communicate()
     assert demo.returncode == 0 and not serial.parent.exists()
     with pytest.raises(ProcessLookupError):
         os.killpg(demo.pid, 0)
