@@ -152,7 +152,7 @@ async fn a_held_key_is_released_when_its_client_falls_silent_is_replaced_or_hang
 
 #[tokio::test]
 async fn taking_over_stops_a_task_and_keeps_it_out_until_the_button_ends_that() {
-    let host = MockHost::start(|request| match (request.is_for_a_task(), request.last_result()) {
+    let host = MockHost::start(|request| match (request.is_for_a_task(), request.tool_results().pop()) {
         (false, _) => Reply::Text("So I hear."),
         (true, Some(seen)) if seen["observation_id"].is_string() => Reply::Call(
             "keyboard_type",

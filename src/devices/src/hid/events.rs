@@ -123,13 +123,16 @@ impl Down {
         motion.into_iter().chain(presses).chain(notch.repeat(wheel.unsigned_abs().into())).collect()
     }
 
-    /// A modifier goes down before the keys that it modifies, and comes up after them.
+    /// A modifier goes down before the keys that it modifies, and comes up after them. A report that changes
+    /// nothing presses its keys again, as a keyboard repeats, for a guest that has reset its keyboard meanwhile.
     fn change_keys(&mut self, modifiers: u8, others: &[u8]) -> Vec<InputEvent> {
         let held = MODIFIERS.filter(|&usage| modifiers & modifier_bit(usage) != 0);
         let keys = Vec::from_iter(held.chain(others.iter().copied().filter(|&usage| usage != 0)));
         let before = std::mem::replace(&mut self.keys, keys);
         let released = before.iter().rev().filter(|it| !self.keys.contains(it)).map(|&usage| (usage, false));
-        let pressed = self.keys.iter().filter(|it| !before.contains(it)).map(|&usage| (usage, true));
+        let is_repeat = before == self.keys;
+        let pressed =
+            self.keys.iter().filter(|it| is_repeat || !before.contains(it)).map(|&usage| (usage, true));
         released
             .chain(pressed)
             .map(|(usage, is_down)| InputEvent::Key { usage, is_down, modifiers })
@@ -159,6 +162,12 @@ mod tests {
     fn a_modifier_encloses_its_key_and_a_held_key_is_pressed_once() {
         let reports = [&[4, SHIFT][..], &[SHIFT, 4, 5], &[]].map(HidReport::keys);
         assert_eq!(traced(&reports), ["+e1", "+04", "+05", "-05", "-04", "-e1"]);
+    }
+
+    #[test]
+    fn a_repeated_report_presses_its_keys_again() {
+        let reports = [&[SHIFT, 4][..], &[SHIFT, 4], &[], &[]].map(HidReport::keys);
+        assert_eq!(traced(&reports), ["+e1", "+04", "+e1", "+04", "-04", "-e1"]);
     }
 
     #[test]

@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::report::{HidFunction, HidReport, MODIFIERS};
 use super::sequence::TimedReport;
 
-/// A held key is reported again this often, for a computer that resets its USB port meanwhile.
-const HOLD_REPORT_INTERVAL: Duration = Duration::from_millis(250);
+/// A held key is reported again this often, for a computer that resets its keyboard meanwhile. This is the usual
+/// delay before a key repeats, so a shorter hold is one press everywhere.
+const HOLD_REPORT_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The USB usages of keys that go down in order, and then up together. The modifiers come first.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,11 +24,11 @@ impl KeyStroke {
         &self.0
     }
 
-    /// Returns the reports that press the stroke. Modifiers go down one report ahead of a key, because
+    /// Returns the reports that come before the whole stroke is down. Modifiers go down one report ahead of a key, because
     /// firmware and remote desktops may read the key first.
-    fn presses(&self) -> impl Iterator<Item = HidReport> {
+    fn lead_in(&self) -> impl Iterator<Item = HidReport> {
         let modifiers = self.0.iter().filter(|usage| MODIFIERS.contains(usage)).count();
-        (modifiers.max(1)..=self.0.len()).map(|down| HidReport::keys(&self.0[..down]))
+        (modifiers.max(1)..self.0.len()).map(|down| HidReport::keys(&self.0[..down]))
     }
 }
 
@@ -63,12 +64,15 @@ impl KeySequence {
     pub(super) fn reports(&self) -> Vec<TimedReport> {
         let mut reports = Vec::new();
         for (index, stroke) in self.strokes.iter().enumerate() {
-            reports.extend(stroke.presses().map(TimedReport::from));
-            if !self.hold.is_zero() {
-                let times = self.hold.div_duration_f32(HOLD_REPORT_INTERVAL).ceil() as u32;
-                let held = TimedReport { report: HidReport::keys(stroke.usages()), lasts: self.hold / times };
-                reports.pop();
-                reports.extend(std::iter::repeat_n(held, times as usize));
+            reports.extend(stroke.lead_in().map(TimedReport::from));
+            let mut left = self.hold;
+            loop {
+                let lasts = left.min(HOLD_REPORT_INTERVAL);
+                reports.push(TimedReport { report: HidReport::keys(stroke.usages()), lasts });
+                left -= lasts;
+                if left.is_zero() {
+                    break;
+                }
             }
             let lasts = if index + 1 < self.strokes.len() { self.delay } else { Duration::ZERO };
             reports.push(TimedReport { report: HidFunction::Keyboard.idle(), lasts });
@@ -96,8 +100,8 @@ mod tests {
     #[test]
     fn a_held_key_is_reported_again_and_a_delay_comes_only_between_strokes() {
         let keys = KeySequence::of_chords([4, 5].map(|usage| KeyStroke::new([usage])).into());
-        let keys = keys.held(Duration::from_millis(400)).slowed(Duration::from_millis(70));
+        let keys = keys.held(Duration::from_millis(600)).slowed(Duration::from_millis(70));
         let (a, b, up) = ([0, 4, 0], [0, 5, 0], [0; 3]);
-        assert_eq!(traced(keys), [(a, 200), (a, 200), (up, 70), (b, 200), (b, 200), (up, 0)]);
+        assert_eq!(traced(keys), [(a, 500), (a, 100), (up, 70), (b, 500), (b, 100), (up, 0)]);
     }
 }

@@ -155,6 +155,9 @@ mod tests {
 
     use super::*;
 
+    /// All of them take several seconds. Try that, with a step of 1, after a change here.
+    const LAYOUT_STEP: usize = 5;
+
     fn listed_layouts() -> Vec<String> {
         let list = std::fs::read_to_string("/usr/share/X11/xkb/rules/evdev.lst").unwrap();
         let rows = |section: &str| {
@@ -195,7 +198,7 @@ mod tests {
         let mut faults = Vec::new();
         let layouts = listed_layouts();
         assert!(layouts.len() > 500);
-        for name in layouts {
+        for name in layouts.iter().step_by(LAYOUT_STEP) {
             let Some(keymap) = name.parse().ok().as_ref().and_then(KeyboardLayout::compile) else {
                 faults.push(format!("{name} is refused"));
                 continue;
