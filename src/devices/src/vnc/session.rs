@@ -141,10 +141,13 @@ impl Read for SocketReader<'_> {
             if self.is_ready && !self.connection.is_watched() {
                 // Even a ping would fetch pixels. TCP's keepalive still notices a machine that has gone.
                 (silent_since, has_pinged) = (Timestamp::now(), false);
+            } else if self.is_ready && !has_pinged {
+                if silent_since.elapsed() > self.timeout / 4 {
+                    self.connection.send(ClientMessage::PING).map_err(|_| ErrorKind::BrokenPipe)?;
+                    (silent_since, has_pinged) = (Timestamp::now(), true);
+                }
             } else if silent_since.elapsed() > self.timeout {
                 return Err(ErrorKind::TimedOut.into());
-            } else if self.is_ready && !has_pinged && silent_since.elapsed() > self.timeout / 4 {
-                has_pinged = self.connection.send(ClientMessage::PING).is_ok();
             }
         }
         Err(ErrorKind::ConnectionAborted.into())
