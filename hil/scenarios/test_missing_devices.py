@@ -30,8 +30,8 @@ def test_it_answers_without_a_device_and_uses_it_once_plugged_in(
     rig: Rig, box: Box, device: Device
 ) -> None:
     # Without a GPIO header or a USB device port, the virtual board is a PC like any other.
-    state = "absent" if isinstance(rig, QemuRig) and device in (Device.GPIO, Device.USB) else "no_device"
-    expected = box.states() | dict.fromkeys(PARTS[device], state)
+    is_pc = isinstance(rig, QemuRig) and device in (Device.GPIO, Device.USB)
+    expected = box.states() | dict.fromkeys(PARTS[device], "absent" if is_pc else "no_device")
     start_without(device, rig, box)
     pid = box.unit_property("MainPID")
 
