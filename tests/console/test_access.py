@@ -20,7 +20,7 @@ def test_the_token_signs_in_by_keyboard_until_signed_out(page, serve):
 
     token.fill(f" {service.token} ")
     token.press("Enter")
-    expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
+    expect(page.get_by_role("img", name="The screen as it is now")).to_be_visible()
     assert service.token not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
     page.reload()
     page.get_by_role("button", name="Sign out").click()
@@ -64,7 +64,7 @@ def test_an_unreachable_box_is_reported(page, serve, visit):
     service.stop()
     expect(page.get_by_role("alert").filter(has_text="out of date")).to_be_visible()
     expect(page.get_by_role("status", name="Privacy")).to_contain_text("State unknown")
-    expect(page.get_by_alt_text("The screen as it is now")).to_be_hidden()
+    expect(page.get_by_role("img", name="The screen as it is now")).to_be_hidden()
 
 
 def test_the_token_is_replaced_and_only_this_browser_stays_signed_in(page, serve, visit):

@@ -22,7 +22,7 @@ export function screenStatus(name) {
 }
 
 /** Calls `onShown` each time that it has replaced what `picture` showed. */
-export function showLive(picture, name, signal, onShown) {
+export function showLive(picture, name, signal, onShown = () => {}) {
   let after = null;
   let lastMessage = null;
   let videoDueAt = box.isOwner && canPlayVideo ? 0 : Infinity;

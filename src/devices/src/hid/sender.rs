@@ -77,7 +77,9 @@ impl HidSender {
             self.poll_link(open());
             let (pending, is_at_rest) = {
                 let mut inbox = self.inbox.lock();
-                (inbox.request.take(), inbox.live.is_at_rest())
+                // Live input that has come since the relay must not be overtaken by a text that follows it.
+                let is_at_rest = inbox.live.is_at_rest();
+                (inbox.request.take_if(|_| is_at_rest), is_at_rest)
             };
             let Some(request) = pending else {
                 if is_at_rest {
