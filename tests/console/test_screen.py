@@ -47,7 +47,8 @@ def test_a_two_frame_message_is_scrubbed_to_stepped_through_and_asked_about(page
     page.get_by_role("button", name="Live").click()
     expect(slider).to_have_attribute("aria-valuetext", re.compile("back"))
 
-    mark = marks.first.bounding_box()
+    # The marks are drawn again when their text arrives.
+    mark = eventually("the mark", marks.first.bounding_box)
     track = slider.bounding_box()
     page.mouse.move(track["x"] + track["width"] - 4, mark["y"] + 4)
     page.mouse.down()
