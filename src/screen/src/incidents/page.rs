@@ -11,6 +11,7 @@ use regex::Regex;
 
 /// A row of a kernel's log that is this long may go on in the next.
 const MIN_WRAPPED_CHARS: usize = 70;
+const QEMU_NOTICE: &str = "Guest has not initialized the display";
 
 /// The time before a kernel's message. OCR often takes its opening bracket for a line of its own.
 static LOG_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]\.\s?[0-9]{5,7}\s?\]\s*"));
@@ -79,10 +80,11 @@ impl Page {
         Self { at, size, rows: rows.into(), denied_phrase }
     }
 
-    /// A maker's logo counts as blank too.
+    /// A maker's logo counts as blank too, and so does the notice that QEMU shows until a guest has a picture.
     pub fn is_blank(&self) -> bool {
-        self.rows.iter().all(|row| row.text.len() < 12)
-            && self.rows.iter().map(Row::word_count).sum::<usize>() < 2
+        matches!(&self.rows[..], [only] if only.text.starts_with(QEMU_NOTICE))
+            || self.rows.iter().all(|row| row.text.len() < 12)
+                && self.rows.iter().map(Row::word_count).sum::<usize>() < 2
     }
 
     /// Returns the rows that `next` no longer has.

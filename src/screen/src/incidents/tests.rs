@@ -107,6 +107,13 @@ fn a_boot_loop_is_one_incident_that_counts_its_restarts() {
 }
 
 #[test]
+fn the_first_start_of_a_guest_is_no_restart() {
+    let mut computer = Computer::showing("Guest has not initialized the display (yet).");
+    computer.mode(1280, 800).show(POST, 3).show(GRUB, 3);
+    assert_eq!(computer.incidents(), []);
+}
+
+#[test]
 fn a_panic_that_no_frame_caught_does_not_hide_the_one_that_was_seen() {
     let mut computer = Computer::showing(&panic(1, "No working init found"));
     computer.show(POST, 2).show(&log(2, &["Freeing unused memory"]), 2).show(POST, 2);
