@@ -1,14 +1,15 @@
-//! Compares any two frames of a screen by the change index, without their pixels.
+//! Compares any two frames of a screen, without their pixels.
 
 use base::clock::Timestamp;
 use picture::Luma;
 use protocol::Rect;
 
-use crate::change::{CellMask, TILE_SIDE, TileState};
-use crate::ring::{DisplayMode, FrameMeta, MAX_FRAME_GAP};
+use crate::change::{CELL_SIDE, CELLS_ACROSS, CellMask, MIN_THRESHOLD, TILE_SIDE, TileState};
+use crate::ring::DisplayMode;
 
 /// A bar behind some text moves a tile's mean luma by this much, and a pointer over it by less.
-const MIN_BACKDROP_DELTA: u8 = 16;
+const MIN_BACKDROP_DELTA: usize = 16;
+const CELLS_PER_TILE: usize = CELLS_ACROSS * CELLS_ACROSS;
 
 /// The state of each tile in one frame. It can be kept for longer than the ring keeps the frame.
 #[derive(Debug, Clone)]
@@ -18,93 +19,82 @@ pub struct FrameIndex {
     pub states: Vec<TileState>,
 }
 
-/// The mean luma of each tile in one frame. A tile keeps its id when only the backdrop of its text changes, and
-/// the index cannot tell whether that has changed back.
-pub struct TileLumas(Vec<u8>);
+/// The mean luma of each cell of each tile in one frame, which takes 32 kB at 1080p.
+pub struct CellLumas(Vec<[u8; CELLS_PER_TILE]>);
 
-impl TileLumas {
+impl CellLumas {
     /// Reads every second row, as the index does.
     pub fn measure(luma: &Luma<'_>) -> Self {
         let columns = luma.width.div_ceil(TILE_SIDE);
-        let mut sums = vec![0; columns * luma.height.div_ceil(TILE_SIDE)];
+        let mut sums = vec![[0u16; CELLS_PER_TILE]; columns * luma.height.div_ceil(TILE_SIDE)];
         let mut row = vec![0; columns * TILE_SIDE];
         for y in (0..luma.height.next_multiple_of(TILE_SIDE)).step_by(2) {
             luma.copy_row(y, &mut row);
-            for (sum, pixels) in sums[y / TILE_SIDE * columns..].iter_mut().zip(row.chunks_exact(TILE_SIDE)) {
-                *sum += pixels.iter().map(|&it| usize::from(it)).sum::<usize>();
+            for (x, pixels) in row.chunks_exact(CELL_SIDE).enumerate() {
+                let tile = &mut sums[y / TILE_SIDE * columns + x / CELLS_ACROSS];
+                let cell = y % TILE_SIDE / CELL_SIDE * CELLS_ACROSS + x % CELLS_ACROSS;
+                tile[cell] += pixels.iter().map(|&it| u16::from(it)).sum::<u16>();
             }
         }
-        Self(sums.into_iter().map(|sum| (2 * sum / TILE_SIDE.pow(2)) as u8).collect())
+        let mean = |sum: u16| (2 * usize::from(sum) / (CELL_SIDE * CELL_SIDE)) as u8;
+        Self(sums.into_iter().map(|tile| tile.map(mean)).collect())
     }
 }
 
 impl FrameIndex {
-    /// Returns the areas in which `later` differs. `frames` are those that the ring has from this one on. They
-    /// say which cells of a tile changed; if they do not reach back so far, whole tiles count.
-    pub fn changed_areas(&self, later: &Self, frames: &[FrameMeta], lumas: [&TileLumas; 2]) -> Vec<Rect> {
+    /// Returns the areas in which `later` differs. `lumas` are those of the two frames.
+    ///
+    /// The index tells a change from noise, but a tile's id depends on what it showed in between. So the cells
+    /// have the last word, and a window that was closed and opened again is no change.
+    pub fn changed_areas(&self, later: &Self, lumas: [&CellLumas; 2]) -> Vec<Rect> {
         if self.mode != later.mode {
             return vec![later.mode.size.to_rect()];
         }
-        let is_covered = frames.first().is_some_and(|first| first.at - self.at <= MAX_FRAME_GAP);
-        let unknown = if is_covered { CellMask::default() } else { CellMask::ALL };
-        let mut masks = vec![unknown; self.states.len()];
-        let between = frames.iter().filter(|it| it.mode == self.mode && self.at < it.at && it.at <= later.at);
-        for change in between.flat_map(|frame| &frame.changes) {
-            let mask = &mut masks[usize::from(change.tile)];
-            *mask = mask.union(change.mask);
-        }
-        let has_new_backdrop =
-            |tile: usize| lumas[0].0[tile].abs_diff(lumas[1].0[tile]) >= MIN_BACKDROP_DELTA;
-        let differs =
-            |tile: usize| has_new_backdrop(tile) || { self.states[tile].id } != { later.states[tile].id };
-        let changed = (0..masks.len()).filter(|&tile| differs(tile));
-        changed.map(|tile| masks[tile].area(tile as u16, self.mode.size)).collect()
+        let changed_area = |tile: usize| {
+            let [old, new] = lumas.map(|it| it.0[tile]);
+            let [old_sum, new_sum] =
+                [old, new].map(|cells| cells.into_iter().map(usize::from).sum::<usize>());
+            let has_new_backdrop = old_sum.abs_diff(new_sum) >= MIN_BACKDROP_DELTA * CELLS_PER_TILE;
+            let has_new_id = { self.states[tile].id } != { later.states[tile].id };
+            let cells = (0..CELLS_PER_TILE).filter(|&cell| old[cell].abs_diff(new[cell]) > MIN_THRESHOLD);
+            let masks = cells.map(|cell| CellMask {
+                columns: 1 << (cell % CELLS_ACROSS),
+                rows: 1 << (cell / CELLS_ACROSS),
+            });
+            let mask = masks.reduce(CellMask::union).filter(|_| has_new_id || has_new_backdrop)?;
+            Some(mask.area(tile as u16, self.mode.size))
+        };
+        (0..self.states.len()).filter_map(changed_area).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use image::GrayImage;
     use protocol::Size;
 
     use super::*;
-    use crate::change::TileChange;
 
     #[test]
-    fn what_came_and_went_is_no_change_and_what_the_ring_has_lost_is_a_whole_tile() {
+    fn only_the_cells_that_differ_count_whatever_came_between() {
         let mode = DisplayMode { size: Size { width: 80, height: 40 }, serial: 0 };
-        let at = |seconds| Timestamp::default() + Duration::from_secs(seconds);
-        let state = |id| TileState { id, edge_count: 0 };
-        let frame = |seconds, changes: &[(u16, u16)]| {
-            let mask = CellMask { columns: 1, rows: 1 };
-            let change = |&(tile, id)| TileChange { tile, state: state(id), luma_delta: 50, mask };
-            FrameMeta {
-                at: at(seconds),
-                period: Duration::ZERO,
-                mode,
-                changes: changes.iter().map(change).collect(),
-            }
+        let index = |id| {
+            let states = vec![TileState { id, edge_count: 0 }; 2];
+            FrameIndex { at: Timestamp::default(), mode, states }
         };
-        let first = FrameIndex { at: at(0), mode, states: vec![state(1); 2] };
-        let last = FrameIndex { at: at(2), mode, states: vec![state(1), state(2)] };
-        let frames = [frame(0, &[]), frame(1, &[(0, 2), (1, 2)]), frame(2, &[(0, 1)]), frame(3, &[])];
-        let [dark, half_lit] = [0, 40].map(|width| {
-            TileLumas::measure(
-                &(&GrayImage::from_fn(80, 40, |x, _| [if x < width { 90 } else { 20 }].into())).into(),
-            )
-        });
-        assert_eq!(first.changed_areas(&last, &frames, [&dark; 2]), [Rect::from_edges(40, 0, 48, 8)]);
-        assert_eq!(first.changed_areas(&last, &frames[3..], [&dark; 2]), [Rect::from_edges(40, 0, 80, 40)]);
-
-        // A bar comes behind some text, which keeps its id, and goes again.
-        let frames = [frame(0, &[]), frame(1, &[(0, 1)]), frame(2, &[(0, 1)])];
-        let later = |seconds| FrameIndex { at: at(seconds), ..first.clone() };
-        assert_eq!(
-            first.changed_areas(&later(1), &frames, [&dark, &half_lit]),
-            [Rect::from_edges(0, 0, 8, 8)]
-        );
-        assert_eq!(first.changed_areas(&later(2), &frames, [&dark; 2]), []);
+        let lit = |area: Rect| {
+            let mut screen = GrayImage::new(80, 40);
+            area.points().for_each(|at| screen[at].0[0] = 200);
+            CellLumas::measure(&(&screen).into())
+        };
+        let (nothing, letter, bar) =
+            (Rect::default(), Rect::from_edges(48, 8, 56, 24), Rect::from_edges(0, 0, 40, 16));
+        let pointer = Rect::from_edges(8, 8, 16, 16);
+        for (id, area, changed) in
+            [(2, nothing, None), (2, letter, Some(letter)), (1, pointer, None), (1, bar, Some(bar))]
+        {
+            let areas = index(1).changed_areas(&index(id), [&lit(nothing), &lit(area)]);
+            assert_eq!(areas, Vec::from_iter(changed), "{id}, {area:?}");
+        }
     }
 }

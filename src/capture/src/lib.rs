@@ -25,7 +25,7 @@ mod suspend;
 mod verdict;
 
 pub use error::CaptureError;
-pub use frame_index::{FrameIndex, TileLumas};
+pub use frame_index::{CellLumas, FrameIndex};
 pub use handle::{Capture, Recorders, SnapshotPermit};
 pub use live::{LiveFeed, LiveUpdate};
 pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};

@@ -26,17 +26,19 @@ pub async fn check(
             (Some(then), Some(now)) => (then, now),
             _ => break,
         };
-        let beside_video = || eyes.compare(then, &now.view, &then.video_until(&now.view));
+        let beside_video = || then.difference(&now.view, &then.video_until(&now.view));
         let difference = match plan {
             // Keys go wherever the focus is, so their target is the whole screen.
             InputPlan::Keys(_) | InputPlan::Select(_) | InputPlan::Repeat(..) => {
                 let mut difference = beside_video();
-                difference.regions.retain(|&region| !eyes.is_progress(region, then, &now.view));
+                for areas in [&mut difference.regions, &mut difference.phrases] {
+                    areas.retain(|&area| !eyes.is_progress(area, then, &now.view));
+                }
                 difference
             }
             // What is aimed at within a video has moved on, so there the picture counts too.
             InputPlan::Pointer(path) => at_target(
-                Difference { regions: eyes.compare(then, &now.view, &[]).regions, ..beside_video() },
+                Difference { regions: then.difference(&now.view, &[]).regions, ..beside_video() },
                 path,
                 then,
             ),

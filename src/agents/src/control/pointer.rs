@@ -50,7 +50,7 @@ impl Control {
         let now = self.eyes.look().await?.ok_or(ControlError::TargetChanged)?;
         let covers =
             |change: &Rect| change.intersects(tip) && change.width.min(change.height) >= MIN_DIALOG_SIDE;
-        match (self.eyes.compare(start, &now.view, &start.animated).regions.iter().any(covers), has_arrived) {
+        match (start.difference(&now.view, &start.animated).regions.iter().any(covers), has_arrived) {
             (true, _) => Err(ControlError::TargetChanged),
             (false, true) => Ok(()),
             (false, false) => Err(ControlError::PointerLost),

@@ -98,7 +98,7 @@ impl Control {
         let mut result = ActionResult { settled, ..outcome.judge(after.as_ref()) };
         let regions =
             before.as_ref().zip(after.as_ref()).map(|(Look { view: old, .. }, Look { view: new, .. })| {
-                let Difference { regions, phrases } = self.eyes.compare(old, new, &old.animated);
+                let Difference { regions, phrases } = old.difference(new, &old.animated);
                 merge_areas(regions.into_iter().chain(phrases), new.size())
             });
         result.screen_changed =

@@ -8,5 +8,6 @@ mod index;
 mod select;
 
 pub use area::{is_notable, merge_areas};
+pub(crate) use index::{CELL_SIDE, CELLS_ACROSS, MIN_THRESHOLD};
 pub use index::{CellMask, Indexer, MIN_TEXT_EDGES, TILE_SIDE, TileChange, TileState};
 pub use select::{CROP_MARGIN, ModeSpan, Moment, select_moments, select_moments_where};

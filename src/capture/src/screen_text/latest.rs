@@ -16,7 +16,7 @@ use super::ScreenText;
 use crate::CaptureError;
 use crate::change::TILE_SIDE;
 use crate::deny_list::SharedDenyList;
-use crate::frame_index::{FrameIndex, TileLumas};
+use crate::frame_index::{CellLumas, FrameIndex};
 use crate::pinned::{DecodableFrame, PinnedFrames};
 use crate::screen::{CaptureState, Screen};
 use crate::verdict::Verdict;
@@ -72,9 +72,9 @@ impl LatestFrame {
         self.epoch.run_until_cancelled(run_low_priority(read)).await.ok_or(CaptureError::Paused)??
     }
 
-    pub async fn tile_lumas(&self) -> Result<TileLumas, CaptureError> {
+    pub async fn cell_lumas(&self) -> Result<CellLumas, CaptureError> {
         let frame = self.frame.clone();
-        run_blocking(move || Ok(frame.read_luma(TileLumas::measure)?)).await
+        run_blocking(move || Ok(frame.read_luma(CellLumas::measure)?)).await
     }
 
     pub(super) fn pin(

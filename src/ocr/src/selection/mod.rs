@@ -15,6 +15,7 @@ use picture::Planes;
 use protocol::Rect;
 use style::{Backplate, Style};
 
+use crate::layout::gap;
 use crate::phrase::Phrase;
 
 /// A screen may show a tab, a row and a button as selected. With more, they are decoration.
@@ -65,7 +66,19 @@ pub fn mark(phrases: &mut [Phrase], picture: &Planes) -> Option<Strength> {
     for phrase in phrases.iter_mut().filter(|phrase| is_item(phrase)) {
         phrase.is_highlighted = selected.iter().any(|&area| phrase.area.fraction_inside(area) > 0.5);
     }
+    unmark_rows_of_buttons(phrases);
     weakest
+}
+
+/// The strip that holds a text dialog's buttons can look like a bar, but two buttons are never selected together.
+fn unmark_rows_of_buttons(phrases: &mut [Phrase]) {
+    for bar in
+        phrases.chunk_by_mut(|a, b| a.is_highlighted && b.is_highlighted && gap(a.area, b.area)[1] == 0)
+    {
+        if String::from_iter(bar.iter().flat_map(|it| it.text.split(' '))).contains("><") {
+            bar.iter_mut().for_each(|it| it.is_highlighted = false);
+        }
+    }
 }
 
 fn strongest_clue(item: &TextItem, all: &[TextItem], picture: &Planes) -> Option<Strength> {
@@ -116,5 +129,18 @@ fn highlight_areas<'a>(styles: impl Iterator<Item = &'a Style>) -> Vec<Rect> {
 impl TextItem<'_> {
     fn is_label(&self) -> bool {
         (2..=MAX_LABEL_LENGTH).contains(&self.text.chars().count())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_buttons_are_never_selected_together() {
+        let mut phrases = [("Install", 0, 0), ("< OK >", 0, 60), ("<Cancel>", 90, 60)]
+            .map(|(text, x, y)| Phrase { is_highlighted: true, ..Phrase::typeset(text, x, y) });
+        unmark_rows_of_buttons(&mut phrases);
+        assert_eq!(phrases.map(|it| it.is_highlighted), [true, false, false]);
     }
 }

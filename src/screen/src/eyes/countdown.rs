@@ -13,6 +13,7 @@ use super::clock::MAX_LATENESS;
 /// A switch or a focus ring slides for less time than this.
 const MIN_PROGRESS_TIME: Duration = Duration::from_millis(400);
 const MAX_BAR_HEIGHT: u32 = 48;
+const MIN_BAR_CHARS: usize = 4;
 
 /// A bare number may name a disk or an amount, so its unit or the words before it must make it a time.
 static SECONDS_LEFT: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,6 +41,13 @@ fn split(text: &str) -> Option<(u64, String)> {
     let seconds = time.as_str().split(':').try_fold(0, |sum, it| Some(sum * 60 + it.parse::<u64>().ok()?))?;
     let rest = [&text[..time.start()], &text[found.get_match().end()..]].concat();
     Some((seconds, rest.replace(' ', "")))
+}
+
+/// Returns whether a text is nearly all one character. A bar is drawn so in text mode, and its blocks may be read so.
+pub fn is_bar(text: &str) -> bool {
+    let text = text.replace(' ', "");
+    let commonest = text.chars().map(|it| text.matches(it).count()).max().unwrap_or(0);
+    commonest >= MIN_BAR_CHARS && 4 * commonest >= 3 * text.chars().count()
 }
 
 /// Returns whether all that changed in `region` after `since` is a bar that grows to the right. `frames` may begin
@@ -83,6 +91,14 @@ mod tests {
         ] {
             assert_eq!(has_counted_down(old, new, Duration::from_secs(3)), is_countdown, "{new}");
         }
+    }
+
+    #[test]
+    fn a_bar_may_be_read_as_text_but_says_nothing() {
+        assert_eq!(
+            ["m###### ####s", "[########]", "42% ####", "1000", "Loading...."].map(is_bar),
+            [true, true, false, false, false]
+        );
     }
 
     #[test]

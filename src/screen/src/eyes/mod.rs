@@ -23,8 +23,8 @@ use base::clock::Timestamp;
 use base::config;
 use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
+use capture::CaptureError;
 use capture::screen_text::LatestFrame;
-use capture::{CaptureError, FrameMeta};
 pub use clock::without_times;
 pub use grounding::{Grounding, quote};
 use models::{ModelError, Models};
@@ -170,24 +170,18 @@ impl Eyes {
         Ok(Some(Look { view: read_view(&latest).await?, latest }))
     }
 
-    /// Compares two views of the first screen outside the tiles of `video`.
-    pub fn compare(&self, earlier: &ScreenView, later: &ScreenView, video: &[Rect]) -> Difference {
-        earlier.difference(later, &self.frames_since(earlier.index.at), video)
-    }
-
     /// Returns whether a region that differs between two views is a progress bar, with no text on it.
     pub fn is_progress(&self, region: Rect, earlier: &ScreenView, later: &ScreenView) -> bool {
-        let mut phrases = earlier.page.phrases().chain(later.page.phrases());
+        let mut phrases =
+            earlier.page.phrases().chain(later.page.phrases()).filter(|it| !countdown::is_bar(&it.text));
+        // A bar that is read as text gets a box which reaches into the line above it.
+        let middle = Rect { y: region.y + region.height / 4, height: region.height / 2, ..region };
         let has_text =
-            phrases.any(|it| region.intersects(Rect { y: it.area.centre()[1], height: 1, ..it.area }));
-        let mut frames = self.frames_since(earlier.index.at.earlier_by(PROGRESS_LEAD_IN));
+            phrases.any(|it| middle.intersects(Rect { y: it.area.centre()[1], height: 1, ..it.area }));
+        let (capture, since) = (&self.replay.capture, earlier.index.at.earlier_by(PROGRESS_LEAD_IN));
+        let mut frames = capture.frames_since(capture.first_screen(), since, |frame| frame.meta.clone());
         frames.retain(|frame| frame.mode == later.index.mode && frame.at <= later.index.at);
         !has_text && countdown::is_progress(region, earlier.index.at, &frames)
-    }
-
-    fn frames_since(&self, since: Timestamp) -> Vec<FrameMeta> {
-        let capture = &self.replay.capture;
-        capture.frames_since(capture.first_screen(), since, |frame| frame.meta.clone())
     }
 }
 
@@ -199,7 +193,7 @@ impl Observation {
 
 async fn read_view(latest: &LatestFrame) -> Result<ScreenView, CaptureError> {
     let (page, cost) = latest.read().await?;
-    let lumas = latest.tile_lumas().await?;
+    let lumas = latest.cell_lumas().await?;
     Ok(ScreenView { index: latest.index.clone(), lumas, animated: latest.animated.clone(), page, cost })
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use capture::change::{is_notable, merge_areas};
-use capture::{FrameIndex, FrameMeta, TileLumas};
+use capture::{CellLumas, FrameIndex};
 use ocr::{OcrPage, Phrase, ReadCost, Word};
 use protocol::{Rect, Size};
 
@@ -14,7 +14,7 @@ const CARET_CHARS: [char; 2] = ['_', '|'];
 
 pub struct ScreenView {
     pub(super) index: FrameIndex,
-    pub(super) lumas: TileLumas,
+    pub(super) lumas: CellLumas,
     /// The tiles that never hold still.
     pub animated: Vec<Rect>,
     pub page: OcrPage,
@@ -46,7 +46,8 @@ impl ScreenView {
         self.animated.iter().filter(|tile| later.animated.contains(tile)).copied().collect()
     }
 
-    pub(super) fn difference(&self, later: &Self, frames: &[FrameMeta], video: &[Rect]) -> Difference {
+    /// Compares two views of one screen outside the tiles of `video`.
+    pub fn difference(&self, later: &Self, video: &[Rect]) -> Difference {
         if self.index.mode != later.index.mode {
             return Difference { regions: vec![later.size().to_rect()], phrases: Vec::new() };
         }
@@ -57,7 +58,7 @@ impl ScreenView {
             Some(later.page.phrases().find(|new| has_counted_down(old, new, elapsed))?.area.union(old.area))
         });
         let ignored = Vec::from_iter(clocks.chain(countdowns).chain(video.iter().copied()));
-        let areas = self.index.changed_areas(&later.index, frames, [&self.lumas, &later.lumas]).into_iter();
+        let areas = self.index.changed_areas(&later.index, [&self.lumas, &later.lumas]).into_iter();
         let mut regions =
             merge_areas(areas.filter(|area| !ignored.iter().any(|it| it.intersects(*area))), self.size());
         regions.retain(is_notable);

@@ -20,6 +20,7 @@ mod tile;
 
 use band::Band;
 use picture::Luma;
+pub use tile::MIN_THRESHOLD;
 use tile::Tile;
 
 pub const CELL_SIDE: usize = 8;

@@ -7,7 +7,7 @@ use super::{CellMask, TileState};
 
 const MAX_KNOWN_STATES: usize = 6;
 /// The threshold for a cell of a clean digital source. Faint grey text moves a cell by about ten.
-const MIN_THRESHOLD: u8 = 7;
+pub const MIN_THRESHOLD: u8 = 7;
 /// Movement between frames above this many levels is content, not noise.
 const MAX_NOISE: u8 = 6;
 /// Noise is averaged over about this many frames, and stored multiplied by the same number.
