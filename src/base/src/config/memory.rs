@@ -13,7 +13,8 @@ pub(super) const MIN_RING_BYTES: usize = 4 * MIB;
 /// The OCR networks, the caches of lines and images, the database and the connections.
 const SERVICE_BYTES: usize = 64 * MIB;
 pub const INCIDENT_BYTES: usize = 16 * MIB;
-const TEXT_BYTES_PER_SCREEN: usize = 24 * MIB;
+/// The queue of changes, the reader's pictures, and a run of the networks.
+const TEXT_BYTES_PER_SCREEN: usize = 40 * MIB;
 /// The rings always leave this much, which is enough for a question while a document is read.
 const MIN_WORK_BYTES: usize = 200 * MIB;
 
@@ -109,9 +110,9 @@ mod tests {
 
     #[test]
     fn default_rings_share_what_is_left_and_a_size_that_was_asked_for_must_fit() {
-        assert_eq!([1, 2, 3, 4].map(|screens| plan(screens, 96).ring_bytes / MIB), [96, 96, 90, 50]);
+        assert_eq!([1, 2, 3, 4].map(|screens| plan(screens, 96).ring_bytes / MIB), [96, 96, 74, 34]);
         let fits = |screens, ring| plan(screens, ring).misfit().is_none();
-        assert!(fits(4, 96) && fits(4, 50) && !fits(4, 51) && fits(1, 416) && !fits(1, 417));
-        assert_eq!((plan(1, 2048).ring_bytes, plan(1, 2048).work_bytes), (416 * MIB, MIN_WORK_BYTES));
+        assert!(fits(4, 96) && fits(4, 34) && !fits(4, 35) && fits(1, 400) && !fits(1, 401));
+        assert_eq!((plan(1, 2048).ring_bytes, plan(1, 2048).work_bytes), (400 * MIB, MIN_WORK_BYTES));
     }
 }

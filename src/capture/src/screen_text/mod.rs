@@ -69,6 +69,8 @@ impl ScreenText {
             let heartbeat = Heartbeat::idle();
             let worker = Worker {
                 screen: Arc::clone(screen),
+                is_first_screen: screen.name == *self.capture.first_screen(),
+                budget: self.capture.budget.clone(),
                 ocr: self.ocr.clone(),
                 deny_list: self.deny_list.clone(),
                 heartbeat: heartbeat.clone(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::WorkerLostError;
+use base::budget::{MIB, MemoryBudget};
 use base::clock::{Heartbeat, Timestamp};
 use ocr::{Effort, Ocr};
 use tokio_util::sync::CancellationToken;
@@ -24,9 +25,15 @@ const LAG_AFTER_SKIP: Duration = Duration::from_secs(2);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 /// The watchdog's limit for one step, which allows for low priority on a busy board.
 const STEP_TIMEOUT: Duration = Duration::from_secs(300);
+/// A decoder with its frames takes this much at 1080p.
+const DECODER_BYTES: usize = 24 * MIB;
+/// Only the first screen catches up when less than this is free, which is what a document needs.
+const MIN_FREE_BYTES: usize = 128 * MIB;
 
 pub struct Worker {
     pub screen: Arc<Screen>,
+    pub is_first_screen: bool,
+    pub budget: MemoryBudget,
     pub ocr: Ocr,
     pub deny_list: SharedDenyList,
     pub heartbeat: Heartbeat,
@@ -116,19 +123,25 @@ impl Worker {
         let Some(last) = transcriber.last_frame() else { return Ok(()) };
         let start = last + Duration::from_nanos(1);
         if let Some(pinned) = self.screen.pin(start.elapsed() + MAX_FRAME_GAP).1.filter(|_| start < end) {
+            let _decoder = self.budget.charge(DECODER_BYTES);
+            let has_memory = || self.is_first_screen || self.budget.free() >= MIN_FREE_BYTES;
+            if !has_memory() {
+                return Ok(transcriber.interrupt(Some(start..end))?);
+            }
             let wanted = if end - start > MAX_LAG { end.earlier_by(LAG_AFTER_SKIP) } else { start };
             let frames = pinned.frames_before(wanted)..pinned.frames_before(end);
             let first = if frames.is_empty() { end } else { pinned.frame(frames.start).meta.at };
             if wanted > start || frames.start == 0 && first - start > MAX_FRAME_GAP {
                 transcriber.interrupt(Some(start..first))?;
             }
-            let mut is_late = false;
+            let mut gives_up = false;
             transcriber.push_decoded(&pinned, frames, |transcriber| {
                 self.publish(token, transcriber);
-                is_late = transcriber.last_frame().is_some_and(|last| last.elapsed() > MAX_LAG);
-                is_late || self.shutdown.is_cancelled()
+                gives_up =
+                    !has_memory() || transcriber.last_frame().is_some_and(|last| last.elapsed() > MAX_LAG);
+                gives_up || self.shutdown.is_cancelled()
             })?;
-            if let Some(last) = transcriber.last_frame().filter(|_| is_late) {
+            if let Some(last) = transcriber.last_frame().filter(|_| gives_up) {
                 transcriber.interrupt(Some(last + Duration::from_nanos(1)..end))?;
             }
         }
