@@ -7,8 +7,9 @@ use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::mpsc;
 
 use crate::support::host::{ChatRequest, MockHost, Reply};
-use crate::support::screens::Clip;
+use crate::support::screens::{Clip, Display};
 use crate::support::service::Service;
+use crate::support::socket;
 
 const PLUG_KEY: &str = "k3y-0f-the-plug";
 
@@ -90,6 +91,21 @@ async fn nothing_is_switched_while_control_is_off() {
 
     assert_eq!(power(&service, "force_off").await.0, StatusCode::CONFLICT);
     assert!(calls.try_recv().is_err() && !service.tool_names().await.contains(&"power".into()));
+}
+
+#[tokio::test]
+async fn only_the_owner_switches_while_a_person_has_taken_over() {
+    let (config, mut calls) = plug("/on").await;
+    let display = Display::start("320x240", None);
+    let service = start(&display.source(), &config, "auto").await;
+    service.wait_for_frames(2).await;
+    let seen = service.tool("eyes_screen", json!({"depth": "ocr"})).await;
+    let _hands = socket::connect(&service, "/api/input", &service.token).await.unwrap();
+
+    let call = json!({"observation_id": seen["observation_id"], "action": "force_off"});
+    assert_eq!(service.post("/api/tools/power", call).await.1["error"]["code"], "taken_over");
+    assert_eq!(power(&service, "on").await.0, StatusCode::OK);
+    assert_eq!(calls.recv().await.unwrap(), "GET /on");
 }
 
 fn switches_off_and_on(request: &ChatRequest) -> Reply {

@@ -108,6 +108,6 @@ async fn hazard_question(
     Ok((!reasons.is_empty()).then(|| format!("{reasons} May I? Say yes, or press the button twice.")))
 }
 
-async fn within_timeout(asking: impl Future<Output = ()>) -> Result<(), ControlError> {
+pub(super) async fn within_timeout(asking: impl Future<Output = ()>) -> Result<(), ControlError> {
     timeout(CONSENT_TIMEOUT, asking).await.map_err(|_| ControlError::Unconfirmed)
 }

@@ -8,7 +8,8 @@ use devices::power::{Power, PowerError};
 use protocol::{ObservationId, PowerAction, PowerResponse};
 use tokio::sync::Semaphore;
 
-use super::{CONSENT_TIMEOUT, Control, ControlError};
+use super::consent::within_timeout;
+use super::{Control, ControlError};
 use crate::tasks::TaskRun;
 
 pub struct PowerControl {
@@ -35,8 +36,10 @@ impl PowerControl {
             let warning = if action == PowerAction::On { "" } else { " Unsaved work may be lost." };
             let question =
                 format!("May I {}?{warning} Say yes, or press the button twice.", action.description());
-            let answer = tokio::time::timeout(CONSENT_TIMEOUT, task.ask_once(question)).await;
-            answer.map_err(|_| ControlError::Unconfirmed)?;
+            within_timeout(task.ask_once(question)).await?;
+        }
+        if self.control.is_taken_over() {
+            return Err(ControlError::TakenOver);
         }
         self.perform(action, task).await
     }
