@@ -159,7 +159,7 @@ async fn a_key_is_repeated_from_before_there_is_a_computer_until_its_text_appear
     // No other test's server takes a number this high.
     let name = format!(":{}", 20_000 + std::process::id() % 20_000);
     let service = Service::start_with(&format!("x11:{name}"), "", CONTROL_ON).await;
-    let never = json!({"keys": "y", "until": "Setup Utility", "timeout": 0.3});
+    let never = json!({"keys": "y", "until": "Setup Utility", "timeout": 2});
     assert_eq!(service.post("/api/input/keys", never).await.0, 503);
 
     let repeat = ["key", "y", "--until", "Setup Utility", "--every", "100ms", "--json"];

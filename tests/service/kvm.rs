@@ -142,9 +142,13 @@ async fn a_held_key_is_released_when_its_client_falls_silent_is_replaced_or_hang
     assert!(close_reason(&mut hands).await.contains("down"));
 
     let mut replaced = hold_shift().await;
-    let _hands = connect(&service, INPUT).await.unwrap();
+    let mut hands = connect(&service, INPUT).await.unwrap();
+    // The new client answers pings, or its silence would release the key too.
+    tokio::select! {
+        () = release() => {}
+        reason = close_reason(&mut hands) => panic!("{reason}"),
+    }
     assert_eq!(close_reason(&mut replaced).await, "someone else has taken over");
-    release().await;
     drop(hold_shift().await);
     release().await;
     assert!(!service.log().contains("hunter2") && !service.log().contains("ShiftLeft"));
