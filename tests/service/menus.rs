@@ -165,3 +165,15 @@ async fn a_task_asks_before_a_command_from_the_screen_but_not_before_the_goals()
     assert_eq!(computer.service.wait_for_task(&task, "result").await["state"], "cancelled");
     assert_eq!(computer.written(), "ssh -V\n");
 }
+
+#[tokio::test]
+async fn a_task_asks_before_it_repeats_delete() {
+    let host = scripted([("press_until", json!({"key": "del", "text": "Setup"}))]).await;
+    let computer = Computer::start("echo Inbox; cat >$0", &host.config()).await;
+    computer.observe("Inbox").await;
+    let task = computer.service.create_task("Enter the setup").await;
+
+    let question = computer.question(&task).await;
+    assert!(question.contains("deletes whatever is selected"), "{question}");
+    assert_eq!(computer.service.get("/api/actions").await.1["actions"], json!([]));
+}

@@ -91,6 +91,7 @@ async fn nothing_is_switched_while_control_is_off() {
 
     assert_eq!(power(&service, "force_off").await.0, StatusCode::CONFLICT);
     assert!(calls.try_recv().is_err() && !service.tool_names().await.contains(&"power".into()));
+    assert_eq!(service.status().await["power"], Value::Null);
 }
 
 #[tokio::test]

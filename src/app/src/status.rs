@@ -40,7 +40,7 @@ impl App {
             light: self.peripherals.status(Peripheral::Light),
             keyboard: self.peripherals.status(Peripheral::Keyboard),
             pointer: self.peripherals.status(Peripheral::Pointer),
-            power: self.power.power.status(),
+            power: self.power.status(),
         };
         let screens = self.replay.capture.status();
         Status { version: env!("CARGO_PKG_VERSION").into(), paused, screens, parts }

@@ -88,9 +88,10 @@ impl Power {
         match (action, button, reset, plug) {
             (PowerAction::Reset, _, Some(reset), _) => Press::hold(reset, PRESS_TIME).await?,
             (PowerAction::Reset, _, None, Some(plug)) => {
-                switch_plug(plug, &plug.off_url).await?;
+                // The plug may have switched off although its reply was lost.
+                let switched_off = switch_plug(plug, &plug.off_url).await;
                 sleep(PLUG_OFF_TIME).await;
-                self.switch_on_by_network().await?;
+                switched_off.and(self.switch_on_by_network().await)?;
             }
             (_, Some(button), ..) => return self.press_power_button(button, action).await,
             (PowerAction::ForceOff, None, _, Some(plug)) => switch_plug(plug, &plug.off_url).await?,

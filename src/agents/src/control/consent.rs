@@ -1,6 +1,7 @@
 //! Obtains the user's yes for a task: once for the keyboard and pointer, and again for each [`hazard`].
 
 use base::config::ControlMode;
+use devices::hid::Key;
 use ocr::OcrPage;
 use screen::eyes::{Observation, ScreenView};
 use tokio::time::timeout;
@@ -44,6 +45,14 @@ impl Control {
             Some(view) => hazard_question(run, action, plan, &parts, view).await?,
             None => None,
         };
+        // Many firmwares open their setup for this key, but a desktop deletes one thing after another.
+        let repeats_delete =
+            matches!(action, InputAction::PressUntil { key, .. } if self.hid.meaning(key) == Ok(Key::Delete));
+        let question = question.or_else(|| {
+            let warning = "On a desktop, that deletes whatever is selected";
+            repeats_delete
+                .then(|| format!("I would {action}. {warning}. May I? Say yes, or press the button twice."))
+        });
         let has_own_yes = question.is_some();
         if let Some(question) = question {
             within_timeout(run.ask_once(question)).await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base::config::{ControlMode, PowerConfig};
 use devices::DeviceError;
 use devices::power::{Power, PowerError};
-use protocol::{ObservationId, PowerAction, PowerResponse};
+use protocol::{ObservationId, PowerAction, PowerResponse, PowerStatus};
 use tokio::sync::Semaphore;
 
 use super::consent::within_timeout;
@@ -21,6 +21,11 @@ pub struct PowerControl {
 impl PowerControl {
     pub fn new(config: PowerConfig, control: Arc<Control>) -> Self {
         Self { power: Power::new(config), control, in_use: Arc::new(Semaphore::new(1)) }
+    }
+
+    /// Returns `None` if nothing can be switched.
+    pub fn status(&self) -> Option<PowerStatus> {
+        self.power.status().filter(|_| self.control.config.mode != ControlMode::Off)
     }
 
     /// Performs `action` under the guards. A task asks each time, whatever the mode and its earlier consent.
