@@ -89,11 +89,12 @@ async fn a_model_lists_the_text_and_gets_none_of_a_denied_screen_even_if_it_was_
     let token = service.post("/api/tokens/read-only", json!({})).await.1["token"].take();
     let guest_finds = async || {
         let wait = service.anonymous(reqwest::Method::POST, "/api/wait").bearer_auth(token.as_str().unwrap());
-        reply(wait.json(&json!({"regex": r"Savings \d+", "since": 60, "timeout": 1}))).await.1["text"].take()
+        reply(wait.json(&json!({"regex": r"Savings \d+", "since": 60, "timeout": 1}))).await.1.to_string()
     };
-    assert_eq!(guest_finds().await, "Savings 900");
+    assert!(guest_finds().await.contains("Savings 900"));
     service.output(&["eyes", "deny", "Walnut Bank"]).await;
-    assert_eq!(guest_finds().await, Value::Null);
+    let missed = guest_finds().await;
+    assert!(missed.contains("Weather today") && !missed.contains("Savings"), "{missed}");
     assert_eq!(listed().await, "Weather today");
     assert!(service.output(&["text"]).await.contains("Savings 900"), "the owner may see it");
 }

@@ -139,8 +139,9 @@ fn every_line_of_a_scroll_is_kept_once_and_in_order_by_rows_or_by_pixels() {
 #[test]
 fn the_columns_of_a_scrolling_table_stay_in_their_rows() {
     let mut film = Film::new();
-    let rows =
-        Vec::from_iter(log(30).iter().map(|line| format!("-rwx root   {}", line.split_once(' ').unwrap().1)));
+    let row =
+        |(at, line): (u32, String)| format!("job {}   {}", 1000 + 271 * at, line.split_once(' ').unwrap().1);
+    let rows = Vec::from_iter((0..).zip(log(30)).map(row));
     (0..=360).step_by(20).for_each(|scrolled| film.show(&page(&rows, scrolled), 1));
     film.show(&page(&rows, 360), 5);
     let mut read = BTreeMap::<_, Vec<_>>::new();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::events::{EventPort, EventSink, InputEvent};
 use super::layout::Keymap;
 use super::report::{HidFunction, modifier_bit};
-use super::usage::{self, RIGHT_SHIFT, SHIFT};
+use super::usage::{self, CAPS_LOCK, RIGHT_SHIFT, SHIFT};
 use crate::vnc::{ClientMessage, Connection, NO_MOTION, PointerMode, VncClient, VncError, VncFault};
 use crate::{DeviceError, DeviceState};
 
@@ -60,7 +60,9 @@ impl EventSink for VncSink {
         let sent = match event {
             InputEvent::Key { usage, is_down: true, modifiers } => {
                 let keysym = self.keysym(usage, modifiers);
-                self.keysyms.insert(usage, keysym);
+                if self.keysyms.insert(usage, keysym).is_none() && usage == CAPS_LOCK {
+                    self.connection.toggle_caps_lock();
+                }
                 self.send_key(usage, keysym, true)
             }
             InputEvent::Key { usage, is_down: false, .. } => {
@@ -112,7 +114,7 @@ impl VncSink {
     fn keysym(&self, usage: u8, modifiers: u8) -> u32 {
         let keysym = |modifiers| self.keymap.keysym(usage, modifiers).unwrap_or(0);
         let is_letter = u8::try_from(keysym(modifiers)).is_ok_and(|latin| char::from(latin).is_alphabetic());
-        if !is_letter || self.connection.server().caps_lock != Some(true) {
+        if !is_letter || !self.connection.is_caps_lock_on() {
             return keysym(modifiers);
         }
         let shifts = modifier_bit(SHIFT) | modifier_bit(RIGHT_SHIFT);

@@ -25,6 +25,8 @@ struct State {
     size: Size,
     /// The state of Caps Lock, if it has changed since it was last taken.
     caps_lock_change: Option<bool>,
+    /// This runs ahead of the server's report, which may come only after the next letter has been sent.
+    caps_lock: Option<bool>,
     /// Where we last put the pointer.
     pointer: Option<[u16; 2]>,
     we_draw_cursor: bool,
@@ -79,6 +81,15 @@ impl Connection {
         self.state.lock().size
     }
 
+    pub fn is_caps_lock_on(&self) -> bool {
+        self.state.lock().caps_lock == Some(true)
+    }
+
+    /// Records that Caps Lock is about to be pressed.
+    pub fn toggle_caps_lock(&self) {
+        self.state.lock().caps_lock.iter_mut().for_each(|is_on| *is_on = !*is_on);
+    }
+
     pub fn take_caps_lock_change(&self) -> Option<bool> {
         self.state.lock().caps_lock_change.take()
     }
@@ -92,6 +103,7 @@ impl Connection {
         let mut state = self.state.lock();
         if state.server.caps_lock != decoder.server.caps_lock {
             state.caps_lock_change = decoder.server.caps_lock;
+            state.caps_lock = decoder.server.caps_lock;
         }
         if decoder.server.pointer_mode == Some(PointerMode::Relative) {
             state.pointer = None;
