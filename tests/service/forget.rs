@@ -144,6 +144,8 @@ async fn what_came_from_the_span_goes_however_late_and_the_rest_stays() {
     service.wait_for_frames(1).await;
     service.ask("Look").await;
     service.terminate().await;
+    // With a screen, "What does that mean?" would be answered from it, and not from the turn before.
+    std::fs::remove_file(&clip.path).unwrap();
     let database = rusqlite::Connection::open(service.path("data/afterimage.db")).unwrap();
     let two_hours_back = "UPDATE turns SET asked_at = asked_at - 7200000;
         UPDATE turn_provenance SET began = began - 7200000, ended = ended - 7200000";
