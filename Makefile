@@ -3,7 +3,7 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 
 .DEFAULT_GOAL := help
-.PHONY: help run companion host host-stop host-units test test-guests test-models lint lint-windows bench train hil soak fuzz cross image flash deb
+.PHONY: help run companion host host-stop host-units test test-console test-rest test-guests test-models lint lint-windows bench train hil soak fuzz cross image flash deb
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -36,9 +36,16 @@ test: ## Run the tests
 	@scripts/install-deps build run test desktop
 	cargo build --locked --workspace --bins --tests
 	@rm -rf $(TARGET_DIR)/tmp/frames
-	cargo test --locked --workspace
-	scripts/python scripts/check_frames.txt scripts/check_frames.py $(TARGET_DIR)/tmp/frames
+	cargo test --locked --workspace --test '*'
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-console test-rest
+
+# These two run side by side, since the browser's tests mostly wait.
+test-console:
 	scripts/python tests/console/requirements.txt -m pytest tests/console --binary=$(TARGET_DIR)/debug/afterimage
+
+test-rest:
+	cargo test --locked --workspace --lib --bins
+	scripts/python scripts/check_frames.txt scripts/check_frames.py $(TARGET_DIR)/tmp/frames
 	scripts/python tests/companion/requirements.txt -m pytest tests/companion --binary=$(TARGET_DIR)/debug/afterimage \
 	    --companion=$(TARGET_DIR)/debug/afterimage-companion
 	scripts/python yocto/tests/requirements.txt -m pytest yocto/tests
