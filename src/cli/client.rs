@@ -207,7 +207,7 @@ impl<'a> JsonLines<'a> {
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<(T, Value)>> {
         while let Some(mut json) = self.next_object().await? {
             if let Ok(event) = T::deserialize(&json) {
-                json.as_object_mut().map(|fields| fields.remove("type"));
+                json.as_object_mut().map(|fields| fields.shift_remove("type"));
                 return Ok(Some((event, json)));
             }
         }

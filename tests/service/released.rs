@@ -20,7 +20,10 @@ use crate::support::until;
 const DATA_ARCHIVES: &str = "tests/released/data";
 const QUERY: &str = "Did saving fail?";
 
+/// Sorts the fields, whose order is no part of the interface.
 fn pretty(value: &Value) -> String {
+    let mut value = value.clone();
+    value.sort_all_objects();
     format!("{value:#}\n")
 }
 

@@ -44,7 +44,7 @@ pub struct App {
     pub eyes: Arc<Eyes>,
     pub foreground: Arc<Foreground>,
     pub memory: Arc<Memory>,
-    pub models: Option<Models>,
+    pub models: Models,
     pub ocr: Ocr,
     pub pause: PrivacyPause,
     pub peripherals: Peripherals,

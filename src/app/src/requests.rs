@@ -17,7 +17,9 @@ impl App {
     }
 
     pub async fn create_task(&self, goal: &str) -> Result<TaskView, AppError> {
-        self.models.as_ref().ok_or(AppError::NoModel)?;
+        if !self.models.is_configured() {
+            return Err(AppError::NoModel);
+        }
         Ok(self.tasks.create(goal, Provenance::TRUSTED).await?)
     }
 

@@ -1,8 +1,7 @@
 //! Gathers the status of every component.
 
 use devices::Peripheral;
-use models::Models;
-use protocol::status::{EmbeddingsStatus, HostState, ModelStatus, Parts, ReplayState, ReplayStatus, Status};
+use protocol::status::{Parts, ReplayState, ReplayStatus, Status};
 
 use crate::access::token;
 use crate::{App, data_partition};
@@ -10,7 +9,6 @@ use crate::{App, data_partition};
 impl App {
     pub async fn status(&self) -> Status {
         let paused = self.pause.is_paused();
-        let no_model = ModelStatus { state: HostState::Off, hosts: Vec::new() };
         let parts = Parts {
             replay: ReplayStatus {
                 state: if paused { ReplayState::Paused } else { ReplayState::Ready },
@@ -19,11 +17,8 @@ impl App {
             ocr: self.ocr.status(),
             eyes: self.eyes_overview(),
             companion: self.companion.status(),
-            model: self.models.as_ref().map_or(no_model, Models::status),
-            embeddings: match &self.memory.search.embedder {
-                Some(embedder) => EmbeddingsStatus::Host(embedder.status()),
-                None => EmbeddingsStatus::Absent { state: HostState::Off },
-            },
+            model: self.models.status(),
+            embeddings: self.memory.search.embedder.status(),
             chat: self.foreground.status(),
             voice: self.foreground.voice_status(),
             tasks: self.tasks.status(),

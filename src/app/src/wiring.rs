@@ -8,7 +8,7 @@ use agents::foreground::{Foreground, ForegroundDeps};
 use agents::tasks::Tasks;
 use agents::tools;
 use agents::tools::ToolDeps;
-use base::config::Settings;
+use base::config::{Config, Settings};
 use base::events::EventBus;
 use base::privacy::{PrivacyPause, Redactor};
 use base::store::{Store, StoreError, provenance};
@@ -16,7 +16,6 @@ use capture::screen_text::ScreenText;
 use capture::{Capture, Recorders};
 use devices::media::VideoError;
 use devices::{Peripherals, media};
-use futures_util::future::OptionFuture;
 use library::analysis::Analyzer;
 use library::memory::Memory;
 use library::recording::{Clips, RecordingError, Recordings};
@@ -61,8 +60,8 @@ pub struct RunningApp {
     pub timeline: JoinHandle<()>,
     /// This task ends only if it panics.
     pub conversation: JoinHandle<()>,
-    /// This task ends after the shutdown. It does not exist without a model.
-    pub background: OptionFuture<JoinHandle<()>>,
+    /// This task ends after the shutdown.
+    pub background: JoinHandle<()>,
 }
 
 impl RunningApp {
@@ -80,7 +79,7 @@ impl RunningApp {
         media::init()?;
         let events = EventBus::new(Redactor::event);
         let ocr = Ocr::new(&config.ocr.languages);
-        let models = config.model.as_ref().map(Models::new).transpose()?;
+        let (models, embedder) = connect_models(&settings)?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
         let (press_sender, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
         let peripherals = Peripherals::start(config, move |press| _ = press_sender.try_send(press));
@@ -98,7 +97,6 @@ impl RunningApp {
         let replay = Arc::new(Replay::new(text.clone()));
         let companion = Companion::new(&settings, replay.clone(), events.clone());
         let eyes = Arc::new(Eyes::new(config.eyes, replay.clone(), companion.clone(), models.clone()));
-        let embedder = config.embeddings.as_ref().map(Embedder::new).transpose()?.map(Arc::new);
         let timeline =
             Arc::new(Timeline::load(config, &eyes, store.clone(), embedder.clone(), events.clone()).await?);
         let (watches, firings) = Watches::load(config, eyes.clone(), store.clone()).await?;
@@ -153,28 +151,26 @@ impl RunningApp {
             power: power.clone(),
             memory: memory.clone(),
             vault: vault.clone(),
-            tasks: models.is_some().then(|| tasks.clone()),
+            tasks: tasks.clone(),
+            models: models.clone(),
             volume: Volume::load(peripherals.card.clone(), store.clone()).await?,
             end_requested: end_requested.clone(),
         }));
-        let mut background = None;
-        if let Some(models) = models.clone() {
-            let agent = Background::new(
-                config,
-                models,
-                tools.clone(),
-                store.clone(),
-                pause.clone(),
-                events.clone(),
-                shutdown.clone(),
-            );
-            // The same agent runs again after a panic, because it knows which secrets to keep out of the store.
-            let state = Arc::new((Mutex::new(agent), tasks.clone()));
-            background = Some(supervisor::spawn("the background agent", &state, |state| async move {
-                let (agent, tasks) = &*state;
-                agent.lock().await.serve(tasks).await
-            }));
-        }
+        let agent = Background::new(
+            config,
+            models.clone(),
+            tools.clone(),
+            store.clone(),
+            pause.clone(),
+            events.clone(),
+            shutdown.clone(),
+        );
+        // The same agent runs again after a panic, because it knows which secrets to keep out of the store.
+        let state = Arc::new((Mutex::new(agent), tasks.clone()));
+        let background = supervisor::spawn("the background agent", &state, |state| async move {
+            let (agent, tasks) = &*state;
+            agent.lock().await.serve(tasks).await
+        });
         let deps = ForegroundDeps {
             models: models.clone(),
             stt,
@@ -227,16 +223,35 @@ impl RunningApp {
             app.backups.expire_replaced().await
         });
         supervisor::spawn("the light", &app, indicator::run);
-        if let Some(models) = app.models.clone() {
-            supervisor::spawn("the watch on the model hosts", &Arc::new(models), |models| async move {
-                models.monitor().await
-            });
-        }
+        supervisor::spawn(
+            "the watch on the model hosts",
+            &app,
+            |app| async move { app.models.monitor().await },
+        );
         supervisor::spawn("the embedding of passages", &app.memory, |memory| async move {
             memory.search.run_indexer().await
         });
         upkeep::start(&app);
         let timeline = screen_tasks::start(&app, firings);
-        Ok(Self { app, timeline, recorders, conversation, background: background.into() })
+        Ok(Self { app, timeline, recorders, conversation, background })
     }
+}
+
+/// Returns the clients of the model hosts, which follow the settings from now on.
+fn connect_models(settings: &Settings) -> Result<(Models, Arc<Embedder>), ModelError> {
+    let clients = (Models::default(), Arc::<Embedder>::default());
+    let (models, embedder) = clients.clone();
+    // The conversation keeps the timeout that it started with.
+    let timeout = settings.config().conversation.timeout;
+    let configure = move |config: &Config| {
+        let model = config.model.clone().map(|model| model.with_first_token_timeouts(timeout));
+        models.configure(model.as_ref()).and(embedder.configure(config.embeddings.as_ref()))
+    };
+    configure(&settings.config())?;
+    settings.subscribe(&["model"], move |config| {
+        if let Err(error) = configure(config) {
+            tracing::error!("the new settings are not in use: {error}");
+        }
+    });
+    Ok(clients)
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::error::CallError;
+use crate::priority_queue::Capacity;
 
 /// Hosts without `/props` batch their requests and have no slots to count.
 const DEFAULT_SLOTS: usize = 4;
@@ -23,6 +24,8 @@ pub struct Capabilities {
     pub(super) json_schema: bool,
     pub(super) system_role: bool,
     pub(super) slots: usize,
+    /// Each slot has its own cache of the prompt, and all may draw on one pool of tokens, as in llama-server.
+    pub(super) has_slot_caches: bool,
 }
 
 impl Capabilities {
@@ -49,7 +52,13 @@ impl Capabilities {
             vision_assumed: vision.is_none(),
             system_role: template["supports_system_role"].as_bool().unwrap_or(true),
             slots: positive_u32(&props["total_slots"]).map_or(DEFAULT_SLOTS, |slots| slots as usize),
+            has_slot_caches: positive_u32(&props["total_slots"]).is_some_and(|slots| slots > 1),
         }
+    }
+
+    /// llama-server does not say whether its slots share their context, so they are taken to.
+    pub(super) fn capacity(&self) -> Capacity {
+        Capacity { slots: self.slots, tokens: self.context_tokens.filter(|_| self.has_slot_caches) }
     }
 }
 

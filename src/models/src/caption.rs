@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence::ModelImage;
@@ -23,7 +24,7 @@ const MAX_QUESTION_BYTES: usize = 1000;
 
 #[derive(Debug)]
 pub struct Captioner {
-    pub host: Option<Host>,
+    pub host: Option<Arc<Host>>,
     hasher: RandomState,
     /// An LRU cache, with the most recently used entry last.
     cache: Mutex<VecDeque<(CaptionKey, String)>>,
@@ -46,13 +47,13 @@ struct PendingCaption<'a> {
 }
 
 impl Captioner {
-    pub fn new(host: Option<Host>) -> Self {
+    pub fn new(host: Option<Arc<Host>>) -> Self {
         Self { host, hasher: RandomState::new(), cache: Mutex::default() }
     }
 
     /// Gives every image in the transcript a caption.
     pub async fn caption_all(&self, transcript: &mut Transcript, priority: Priority) {
-        let vision = self.host.as_ref().map(|host| (host, host.config.timeout));
+        let vision = self.host.as_deref().map(|host| (host, host.config.timeout));
         self.caption_all_with(vision, transcript, priority).await;
     }
 

@@ -6,9 +6,9 @@ use base::config::HostUrl;
 use protocol::Seconds;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("the model host {host} {cause}")]
+#[error("the model host {}{cause}", .host.as_ref().map_or(String::new(), |url| format!("{url} ")))]
 pub struct ModelError {
-    host: String,
+    host: Option<String>,
     pub(super) cause: CallError,
 }
 
@@ -86,7 +86,7 @@ impl CallError {
     }
 
     pub fn with_host(self, host: &HostUrl) -> ModelError {
-        ModelError { host: host.to_string(), cause: self }
+        ModelError { host: Some(host.to_string()), cause: self }
     }
 
     fn fix(&self) -> &'static str {
@@ -115,6 +115,10 @@ impl CallError {
 }
 
 impl ModelError {
+    pub(super) fn no_host() -> Self {
+        Self { host: None, cause: CallError::Misconfigured("none is set up".into()) }
+    }
+
     /// Returns a machine-readable code for the failure.
     pub fn code(&self) -> &'static str {
         match self.cause {

@@ -1,5 +1,6 @@
 //! Calls one model host through its priority queue, with retries, a circuit breaker and cached capabilities.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -15,13 +16,15 @@ use crate::capabilities::Capabilities;
 use crate::client::HostClient;
 use crate::error::{CallError, ModelError};
 use crate::message::{Priority, Reply};
-use crate::priority_queue::{Permit, PriorityQueue};
+use crate::priority_queue::{Capacity, Permit, PriorityQueue};
 use crate::request;
 use crate::retry::{RetryBudget, endless_delays};
 use crate::stream::OnText;
+use crate::tokens::{PromptSize, TokenScale};
 use crate::transcript::Transcript;
+use crate::warming::Warming;
 
-/// Preempted analysis waits this long before it queues again, since a question often takes several calls.
+/// A preempted call waits this long before it queues again, since a question often takes several calls.
 const PREEMPTION_DELAY: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
@@ -29,7 +32,8 @@ pub struct Host {
     pub role: HostRole,
     pub config: config::HostConfig,
     client: HostClient,
-    queue: PriorityQueue,
+    pub queue: PriorityQueue,
+    warming: Warming,
     health: Mutex<HostHealth>,
     needs_probe: Notify,
 }
@@ -57,10 +61,23 @@ impl Host {
             role,
             config: config.clone(),
             client: HostClient::new(config).map_err(|error| error.with_host(&config.url))?,
-            queue: PriorityQueue::new(1),
+            queue: PriorityQueue::new(Capacity { slots: 1, tokens: None }),
+            warming: Warming::default(),
             health: Mutex::new(HostHealth { probe_state: ProbeState::Unknown, breaker, last_error: None }),
             needs_probe: Notify::new(),
         })
+    }
+
+    /// Returns `present` if it has this configuration, so that it keeps its calls and what it has learned.
+    pub fn reuse_or_new(
+        present: Option<&Arc<Self>>,
+        role: HostRole,
+        config: &config::HostConfig,
+    ) -> Result<Arc<Self>, ModelError> {
+        present
+            .filter(|host| host.config == *config)
+            .cloned()
+            .map_or_else(|| Self::new(role, config).map(Arc::new), Ok)
     }
 
     /// Returns the cached capabilities, or probes the host if there are none.
@@ -89,10 +106,16 @@ impl Host {
         on_text: &mut OnText<'_>,
     ) -> Result<Reply, ModelError> {
         let mut retries = self.admit()?;
+        let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
+        let tokens = PromptSize::of(transcript).tokens(TokenScale::TYPICAL).saturating_add(max_tokens);
+        let write_body = || request::body(transcript, capabilities, max_tokens);
+        if priority >= Priority::Warming && capabilities.has_slot_caches {
+            self.warming.finish_if_continued_by(write_body).await;
+        }
         loop {
-            let permit = self.acquire_slot(priority).await?;
-            let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
-            let body = request::body(transcript, capabilities, max_tokens);
+            let permit = self.acquire_slot(priority, tokens).await?;
+            let body = write_body();
+            let _warming = (priority == Priority::Warming).then(|| self.warming.begin(body.clone()));
             let has_output = AtomicBool::new(false);
             let mut on_text = |text: &str| {
                 has_output.store(true, Ordering::Relaxed);
@@ -106,6 +129,9 @@ impl Host {
                 () = permit.preempted() => None,
             };
             let Some(outcome) = outcome else {
+                if priority == Priority::Warming {
+                    return Err(CallError::Busy.with_host(&self.config.url));
+                }
                 drop(permit);
                 sleep(PREEMPTION_DELAY).await;
                 continue;
@@ -120,6 +146,10 @@ impl Host {
                 }
                 Err(error) => error,
             };
+            if priority == Priority::Warming {
+                // Any real fault will recur with the question that follows, and count then.
+                return Err(error.with_host(&self.config.url));
+            }
             let pause = retries.delay_after(&error).filter(|_| !has_output.load(Ordering::Relaxed));
             let Some(pause) = pause else { return Err(self.record_failure(error)) };
             drop(permit);
@@ -135,7 +165,7 @@ impl Host {
         texts: &[String],
         priority: Priority,
     ) -> Result<Vec<Vec<f32>>, ModelError> {
-        let _permit = self.acquire_slot(priority).await?;
+        let _permit = self.acquire_slot(priority, 0).await?;
         let outcome = self.client.embed(model, texts).await;
         outcome.inspect(|_| self.record_success()).map_err(|error| self.record_failure(error))
     }
@@ -205,8 +235,8 @@ impl Host {
         std::future::pending().await
     }
 
-    async fn acquire_slot(&self, priority: Priority) -> Result<Permit<'_>, ModelError> {
-        let permit = timeout(self.config.timeout, self.queue.acquire(priority)).await.ok().flatten();
+    async fn acquire_slot(&self, priority: Priority, tokens: u32) -> Result<Permit<'_>, ModelError> {
+        let permit = timeout(self.config.timeout, self.queue.acquire(priority, tokens)).await.ok().flatten();
         let permit = permit.ok_or_else(|| CallError::Busy.with_host(&self.config.url))?;
         // The breaker may have opened during the wait.
         self.admit().and(Ok(permit))
@@ -233,7 +263,7 @@ impl Host {
     }
 
     fn record_probe_success(&self, capabilities: &Capabilities) {
-        self.queue.resize(capabilities.slots);
+        self.queue.resize(capabilities.capacity());
         let mut health = self.health.lock();
         if matches!(health.probe_state, ProbeState::Failed) {
             health.breaker.end_cooldown(Timestamp::now());

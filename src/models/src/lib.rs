@@ -31,8 +31,10 @@ mod stream;
 mod tests;
 mod text_only;
 mod thinking;
+mod tokens;
 mod transcript;
 mod video_prompt;
+mod warming;
 
 pub use capabilities::Capabilities;
 pub use embedder::{Embedder, MAX_INPUT_BYTES};
@@ -41,3 +43,4 @@ pub use message::*;
 pub use models::{HostProbe, Models};
 pub use text_only::TextOnlyRenderer;
 pub use video_prompt::VideoPrompt;
+pub use warming::Reservation;

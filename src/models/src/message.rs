@@ -124,12 +124,15 @@ pub struct ToolSpec {
 }
 
 /// Decides who gets a host's next free slot. Later variants go first.
+///
+/// A call of any priority but the last may be preempted and begun again, so its streamed text may repeat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     Indexing,
-    /// Analysis is also preempted when a conversation waits for its slot.
     Analysis,
     Task,
+    /// Filling the cache for the conversation's next call.
+    Warming,
     Conversation,
 }
 

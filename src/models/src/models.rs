@@ -6,7 +6,8 @@ use std::sync::Arc;
 use base::config;
 use base::evidence::ModelImage;
 use futures_util::future::join_all;
-use protocol::status::{HostRole, ModelStatus};
+use protocol::status::{HostRole, HostState, ModelStatus};
+use tokio::sync::watch;
 
 use crate::capabilities::Capabilities;
 use crate::caption;
@@ -15,23 +16,19 @@ use crate::compact::compact;
 use crate::error::{CallError, ModelError};
 use crate::host::Host;
 use crate::message::{Message, Priority, Prompt, Reply, ToolCall};
+use crate::stream::TextSink;
 use crate::transcript::{Transcript, TranscriptEntry};
 
-#[derive(Debug, Clone)]
-pub struct Models(Arc<Hosts>);
+/// A handle on the hosts, of which there may be none. Clones share it, so all see a change of the configuration.
+#[derive(Debug, Clone, Default)]
+pub struct Models(watch::Sender<Option<Arc<Hosts>>>);
 
 #[derive(Debug)]
-struct Hosts {
-    chat: Host,
-    fallback: Option<Host>,
-    router: Option<Host>,
+pub(super) struct Hosts {
+    pub chat: Arc<Host>,
+    pub fallback: Option<Arc<Host>>,
+    router: Option<Arc<Host>>,
     captioner: Captioner,
-}
-
-/// Receives a reply's text. Streamed text cannot be taken back, so nothing is retried after the first of it.
-struct TextSink<'a> {
-    on_text: &'a mut (dyn FnMut(&str) + Send),
-    has_output: bool,
 }
 
 #[derive(Debug)]
@@ -44,18 +41,30 @@ pub struct HostProbe {
 impl Models {
     /// Does no IO, since hosts may come and go at any time.
     pub fn new(config: &config::ModelConfig) -> Result<Self, ModelError> {
-        let optional = |role, host: &Option<_>| host.as_ref().map(|host| Host::new(role, host)).transpose();
-        Ok(Self(Arc::new(Hosts {
-            chat: Host::new(HostRole::Chat, &config.chat)?,
-            fallback: optional(HostRole::Fallback, &config.fallback)?,
-            router: optional(HostRole::Router, &config.router)?,
-            captioner: Captioner::new(optional(HostRole::Vision, &config.vision)?),
-        })))
+        let models = Self::default();
+        models.configure(Some(config)).map(|()| models)
+    }
+
+    /// Replaces the hosts whose settings have changed. Calls in progress finish on the old ones.
+    pub fn configure(&self, config: Option<&config::ModelConfig>) -> Result<(), ModelError> {
+        let present = self.hosts().ok();
+        let hosts = config.map(|config| Hosts::new(config, present.as_deref())).transpose()?;
+        self.0.send_replace(hosts.map(Arc::new));
+        Ok(())
+    }
+
+    pub fn is_configured(&self) -> bool {
+        self.0.borrow().is_some()
+    }
+
+    pub async fn until_configured(&self) {
+        let _ = self.0.subscribe().wait_for(Option::is_some).await;
     }
 
     /// Returns the capabilities of the host that would answer now. They are cached until a call fails.
     pub async fn capabilities(&self) -> Result<Capabilities, ModelError> {
-        match (self.0.chat.capabilities().await, &self.0.fallback) {
+        let hosts = self.hosts()?;
+        match (hosts.chat.capabilities().await, &hosts.fallback) {
             (Err(error), Some(fallback)) => fallback.capabilities().await.or(Err(error)),
             (outcome, _) => outcome,
         }
@@ -68,72 +77,66 @@ impl Models {
         prompt: &Prompt,
         on_text: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Reply, ModelError> {
-        let mut sink = TextSink { on_text, has_output: false };
-        match (self.ask(&self.0.chat, prompt, &mut sink).await, &self.0.fallback) {
-            (Err(error), Some(fallback)) if !sink.has_output => {
+        let hosts = self.hosts()?;
+        let mut sink = TextSink::new(on_text);
+        match (hosts.ask(&hosts.chat, prompt, &mut sink).await, &hosts.fallback) {
+            (Err(error), Some(fallback)) if !sink.has_output() => {
                 tracing::warn!("asking the fallback host: {error}");
-                let outcome = self.ask(fallback, prompt, &mut sink).await;
+                let outcome = hosts.ask(fallback, prompt, &mut sink).await;
                 // With both hosts down, the main host's error is the one to report.
-                outcome.map_err(|second| if sink.has_output { second } else { error })
+                outcome.map_err(|second| if sink.has_output() { second } else { error })
             }
             (outcome, _) => outcome,
         }
     }
 
-    /// Has the chat host read a prompt into its cache, so that a longer one is answered sooner.
-    pub async fn warm_cache(&self, prompt: &Prompt) {
-        let host = &self.0.chat;
-        let transcript = Transcript { max_tokens: Some(1), ..Transcript::from_prompt(prompt) };
-        if let Ok(capabilities) = host.capabilities().await {
-            // The reply is cut off by design, and any real error will recur with the question that follows.
-            let _ = host.complete(&transcript, &capabilities, prompt.priority, &mut |_| {}).await;
-        }
-    }
-
     pub fn has_router(&self) -> bool {
-        self.0.router.is_some()
+        self.hosts().is_ok_and(|hosts| hosts.router.is_some())
     }
 
     /// Returns the tool calls that the router model predicts. They are optional, so a failure gives none.
     pub async fn route(&self, prompt: &Prompt) -> Vec<ToolCall> {
-        let Some(router) = &self.0.router else { return Vec::new() };
-        let reply = self.ask(router, prompt, &mut TextSink { on_text: &mut |_| {}, has_output: false }).await;
+        let Ok(hosts) = self.hosts() else { return Vec::new() };
+        let Some(router) = &hosts.router else { return Vec::new() };
+        let reply = hosts.ask(router, prompt, &mut TextSink::new(&mut |_| {})).await;
         let reply = reply.inspect_err(|error| tracing::debug!("nothing is guessed: {error}"));
         reply.map_or(Vec::new(), |reply| reply.calls)
     }
 
-    /// Returns the vision host, or the chat host if none is configured.
-    pub(super) fn vision_host(&self) -> &Host {
-        self.0.captioner.host.as_ref().unwrap_or(&self.0.chat)
-    }
-
-    /// Returns the vision host's description of an image, or `None` if that host has no vision.
+    /// Returns the vision host's description of an image, or `None` if no host has vision.
     pub async fn describe(&self, image: &ModelImage, question: &str) -> Result<Option<String>, ModelError> {
-        let host = self.vision_host();
+        let Ok(host) = self.vision_host() else { return Ok(None) };
         let capabilities = host.capabilities().await?;
         if !capabilities.vision {
             return Ok(None);
         }
-        caption::describe(host, &capabilities, image, question, Priority::Conversation).await.map(Some)
+        caption::describe(&host, &capabilities, image, question, Priority::Conversation).await.map(Some)
     }
 
-    pub(super) fn fallback(&self) -> Option<&Host> {
-        self.0.fallback.as_ref()
-    }
-
-    /// Probes each host at startup and keeps retrying a missing one, so that the status is accurate before
+    /// Probes each host when it is set up and keeps retrying a missing one, so that the status is accurate before
     /// the first question. Never returns.
     pub async fn monitor(&self) {
-        join_all(self.hosts().map(Host::monitor)).await;
+        let mut changes = self.0.subscribe();
+        loop {
+            let hosts = changes.borrow_and_update().clone();
+            let monitors = hosts.iter().flat_map(|hosts| hosts.all()).map(|host| host.monitor());
+            tokio::select! {
+                _ = join_all(Vec::from_iter(monitors)), if hosts.is_some() => {}
+                _ = changes.changed() => {}
+            }
+        }
     }
 
     pub fn status(&self) -> ModelStatus {
-        ModelStatus::from_hosts(self.hosts().map(Host::status).collect())
+        match self.hosts() {
+            Ok(hosts) => ModelStatus::from_hosts(hosts.all().map(|host| host.status()).collect()),
+            Err(_) => ModelStatus { state: HostState::Off, hosts: Vec::new() },
+        }
     }
 
     /// Probes each configured host now, and asks it for one token.
     pub async fn probe(&self) -> Vec<HostProbe> {
-        async fn probe(host: &Host) -> HostProbe {
+        async fn probe(host: &Arc<Host>) -> HostProbe {
             let hello = TranscriptEntry::User("Hello".into());
             let transcript = Transcript { max_tokens: Some(1), ..Transcript::from_entry(hello) };
             let outcome = async {
@@ -145,33 +148,63 @@ impl Models {
             };
             HostProbe { role: host.role, url: host.config.url.to_string(), outcome: outcome.await }
         }
-        join_all(self.hosts().map(probe)).await
+        let Ok(hosts) = self.hosts() else { return Vec::new() };
+        join_all(hosts.all().map(probe)).await
     }
 
-    fn hosts(&self) -> impl Iterator<Item = &Host> {
-        let Hosts { chat, captioner, fallback, router } = &*self.0;
-        std::iter::once(chat).chain(&captioner.host).chain(fallback).chain(router)
+    pub(super) fn hosts(&self) -> Result<Arc<Hosts>, ModelError> {
+        self.0.borrow().clone().ok_or_else(ModelError::no_host)
+    }
+
+    /// Returns the vision host, or the chat host if none is configured.
+    pub(super) fn vision_host(&self) -> Result<Arc<Host>, ModelError> {
+        self.hosts().map(|hosts| Arc::clone(hosts.captioner.host.as_ref().unwrap_or(&hosts.chat)))
+    }
+}
+
+impl Hosts {
+    fn new(config: &config::ModelConfig, present: Option<&Self>) -> Result<Self, ModelError> {
+        let host = |role, config| {
+            let present = present.and_then(|hosts| hosts.all().find(|host| host.role == role));
+            Host::reuse_or_new(present, role, config)
+        };
+        Ok(Self {
+            chat: host(HostRole::Chat, &config.chat)?,
+            fallback: config.fallback.as_ref().map(|it| host(HostRole::Fallback, it)).transpose()?,
+            router: config.router.as_ref().map(|it| host(HostRole::Router, it)).transpose()?,
+            captioner: Captioner::new(
+                config.vision.as_ref().map(|it| host(HostRole::Vision, it)).transpose()?,
+            ),
+        })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Host>> {
+        std::iter::once(&self.chat).chain(&self.captioner.host).chain(&self.fallback).chain(&self.router)
     }
 
     /// Asks one host, and adapts the prompt when an error shows what the host would accept.
-    async fn ask(&self, host: &Host, prompt: &Prompt, sink: &mut TextSink<'_>) -> Result<Reply, ModelError> {
+    pub async fn ask(
+        &self,
+        host: &Host,
+        prompt: &Prompt,
+        sink: &mut TextSink<'_>,
+    ) -> Result<Reply, ModelError> {
         let capabilities = host.capabilities().await?;
         let mut transcript = Transcript::from_prompt(prompt);
+        transcript.max_tokens = (prompt.priority == Priority::Warming).then_some(1);
         if !capabilities.vision {
-            self.0.captioner.caption_all(&mut transcript, prompt.priority).await;
+            self.captioner.caption_all(&mut transcript, prompt.priority).await;
         }
         let mut compacted = false;
         loop {
-            let mut on_text = |text: &str| {
-                sink.has_output = true;
-                (sink.on_text)(text);
-            };
-            let error = match host.complete(&transcript, &capabilities, prompt.priority, &mut on_text).await {
+            let outcome =
+                host.complete(&transcript, &capabilities, prompt.priority, &mut |text| sink.push(text)).await;
+            let error = match outcome {
                 Ok(mut reply) => {
                     make_ids_unique(prompt, &mut reply.calls);
                     return Ok(reply);
                 }
-                Err(error) if sink.has_output => return Err(error),
+                Err(error) if sink.has_output() => return Err(error),
                 Err(error) => error,
             };
             // Hosts have no common error for a lack of vision. So unless a host has claimed vision, any
@@ -179,7 +212,7 @@ impl Models {
             let may_lack_vision = error.cause == CallError::NoVision
                 || (capabilities.vision_assumed && matches!(error.cause, CallError::Rejected(_)));
             if may_lack_vision && transcript.image_count() > 0 {
-                self.0.captioner.caption_all(&mut transcript, prompt.priority).await;
+                self.captioner.caption_all(&mut transcript, prompt.priority).await;
             } else if let CallError::Overflow { counts, .. } = error.cause
                 && !compacted
                 && compact(&mut transcript, counts, host.config.max_tokens)

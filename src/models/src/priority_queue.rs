@@ -1,13 +1,16 @@
-//! Shares a host's slots by priority.
+//! Shares a host's slots and its cache of tokens by priority.
 //!
-//! A host serves requests in arrival order. So it is sent only as many as it has slots, and the rest wait
-//! here, where a user's question can overtake them.
+//! A host serves requests in arrival order, and llama-server ends every running request once their shared cache
+//! is full. So a host is sent only what it has room for. The rest wait here, where a user's question overtakes
+//! them, and takes the room of a running call if it must.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use crate::message::Priority;
 
@@ -17,91 +20,163 @@ const MAX_WAITING: usize = 64;
 /// A priority and a sequence number, which sort in the order of service.
 type QueueKey = (Reverse<Priority>, u64);
 
-#[derive(Debug)]
-pub struct PriorityQueue(Mutex<QueueState>);
-
-#[derive(Debug, Default)]
-struct QueueState {
-    slots: usize,
-    last_sequence: u64,
-    waiting: BTreeMap<QueueKey, oneshot::Sender<()>>,
-    running: BTreeSet<QueueKey>,
-    conversation_waiting: watch::Sender<bool>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Capacity {
+    pub slots: usize,
+    /// The tokens that all running calls may hold together, if the host does not see to that itself.
+    pub tokens: Option<u32>,
 }
 
-/// A position in the queue, and later a slot. Dropping the permit releases either.
+#[derive(Debug, Clone)]
+pub struct PriorityQueue(Arc<Mutex<QueueState>>);
+
+#[derive(Debug)]
+struct QueueState {
+    capacity: Capacity,
+    holds: usize,
+    last_sequence: u64,
+    waiting: BTreeMap<QueueKey, (Call, oneshot::Sender<()>)>,
+    running: BTreeMap<QueueKey, Call>,
+}
+
+#[derive(Debug)]
+struct Call {
+    priority: Priority,
+    tokens: u32,
+    preempted: CancellationToken,
+}
+
+/// A position in the queue, and later room on the host. Dropping the permit releases either.
 #[derive(Debug)]
 pub struct Permit<'a> {
     queue: &'a PriorityQueue,
     key: QueueKey,
+    preempted: CancellationToken,
 }
 
+/// While this exists, analysis is preempted and no background call starts.
+#[derive(Debug)]
+pub struct Hold(PriorityQueue);
+
 impl PriorityQueue {
-    pub fn new(slots: usize) -> Self {
-        Self(Mutex::new(QueueState { slots, ..QueueState::default() }))
+    pub fn new(capacity: Capacity) -> Self {
+        let (waiting, running) = Default::default();
+        Self(Arc::new(Mutex::new(QueueState { capacity, holds: 0, last_sequence: 0, waiting, running })))
     }
 
-    pub fn resize(&self, slots: usize) {
-        let mut state = self.0.lock();
-        state.slots = slots;
-        state.grant_slots();
+    pub fn resize(&self, capacity: Capacity) {
+        self.change(|state| state.capacity = capacity);
     }
 
-    /// Waits for a slot. Returns `None` at once if the queue is full.
-    pub async fn acquire(&self, priority: Priority) -> Option<Permit<'_>> {
+    pub fn hold(&self) -> Hold {
+        self.change(|state| state.holds += 1);
+        Hold(self.clone())
+    }
+
+    /// Waits for room. Returns `None` if the queue is full, or if a question has made a warming needless.
+    pub async fn acquire(&self, priority: Priority, tokens: u32) -> Option<Permit<'_>> {
         let (grant, granted) = oneshot::channel();
-        let key = self.0.lock().enqueue(priority, grant)?;
-        let permit = Permit { queue: self, key };
+        let preempted = CancellationToken::new();
+        let call = Call { priority, tokens, preempted: preempted.clone() };
+        let key = self.change(|state| state.enqueue(call, grant))?;
+        let permit = Permit { queue: self, key, preempted };
         granted.await.ok().map(|()| permit)
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut QueueState) -> T) -> T {
+        let mut state = self.0.lock();
+        let outcome = change(&mut state);
+        state.start_calls();
+        state.preempt_calls();
+        outcome
     }
 }
 
 impl Permit<'_> {
-    /// Completes when analysis holds this slot and a conversation is waiting for one, and otherwise never.
+    /// Completes when the call must give way to the conversation.
     pub async fn preempted(&self) {
-        let mut waiting = self.queue.0.lock().conversation_waiting.subscribe();
-        let _ = waiting.wait_for(|&waits| waits && self.key.0 == Reverse(Priority::Analysis)).await;
+        self.preempted.cancelled().await;
     }
 }
 
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        self.queue.0.lock().remove(self.key);
+        self.queue.change(|state| {
+            state.waiting.remove(&self.key);
+            state.running.remove(&self.key);
+        });
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.change(|state| state.holds -= 1);
     }
 }
 
 impl QueueState {
-    fn enqueue(&mut self, priority: Priority, grant: oneshot::Sender<()>) -> Option<QueueKey> {
-        let rank = Reverse(priority);
+    fn enqueue(&mut self, call: Call, grant: oneshot::Sender<()>) -> Option<QueueKey> {
+        let rank = Reverse(call.priority);
         if self.waiting.range((rank, 0)..=(rank, u64::MAX)).count() >= MAX_WAITING {
             return None;
         }
+        if call.priority >= Priority::Warming {
+            // An earlier warming is out of date.
+            self.waiting.retain(|_, (other, _)| other.priority != Priority::Warming);
+            self.preempt_all(Priority::Warming);
+        }
         self.last_sequence += 1;
         let key = (rank, self.last_sequence);
-        self.waiting.insert(key, grant);
-        self.grant_slots();
+        self.waiting.insert(key, (call, grant));
         Some(key)
     }
 
-    fn remove(&mut self, key: QueueKey) {
-        self.waiting.remove(&key);
-        self.running.remove(&key);
-        self.grant_slots();
-    }
-
-    fn grant_slots(&mut self) {
-        while let Some(next) = self.waiting.first_entry() {
-            let (Reverse(priority), _) = *next.key();
-            let reserved_for_conversation = usize::from(priority != Priority::Conversation && self.slots > 1);
-            if self.running.len() + reserved_for_conversation >= self.slots {
-                break;
-            }
-            let (key, grant) = next.remove_entry();
-            self.running.insert(key);
-            // A cancelled caller is about to drop its permit, which frees the slot again.
+    fn start_calls(&mut self) {
+        while let Some((next, _)) = self.waiting.values().next()
+            && self.may_start(next, &Vec::from_iter(self.running.values()))
+        {
+            let (key, (call, grant)) = self.waiting.pop_first().expect("it was just seen");
+            self.running.insert(key, call);
+            // A cancelled caller is about to drop its permit, which frees the room again.
             let _ = grant.send(());
         }
-        let next = self.waiting.first_key_value().map(|((Reverse(priority), _), _)| *priority);
-        self.conversation_waiting.send_replace(next == Some(Priority::Conversation));
+    }
+
+    fn may_start(&self, call: &Call, running: &[&Call]) -> bool {
+        let Capacity { slots, tokens } = self.capacity;
+        let is_background = call.priority < Priority::Warming;
+        let is_held = match call.priority {
+            Priority::Warming => running.iter().any(|other| other.priority >= Priority::Warming),
+            _ => is_background && self.holds > 0,
+        };
+        let kept_for_conversation = usize::from(is_background && slots > 1);
+        let needed = running.iter().fold(call.tokens, |sum, other| sum.saturating_add(other.tokens));
+        // Sizes are estimates, so the host alone decides whether a single call is too large.
+        let fits = running.is_empty() || tokens.is_none_or(|tokens| needed <= tokens);
+        !is_held && running.len() + kept_for_conversation < slots && fits
+    }
+
+    /// Ends as few calls as let the conversation start, the least urgent and newest first.
+    fn preempt_calls(&self) {
+        if self.holds > 0 {
+            self.preempt_all(Priority::Analysis);
+        }
+        let may_preempt = if self.holds > 0 { Priority::Warming } else { Priority::Conversation };
+        let Some((next, _)) = self.waiting.values().next().filter(|(next, _)| next.priority >= may_preempt)
+        else {
+            return;
+        };
+        let staying = Vec::from_iter(self.running.values().filter(|call| !call.preempted.is_cancelled()));
+        let equals = staying.partition_point(|call| call.priority >= next.priority);
+        if let Some(kept) = (equals..=staying.len()).rfind(|&kept| self.may_start(next, &staying[..kept])) {
+            staying[kept..].iter().for_each(|call| call.preempted.cancel());
+        }
+    }
+
+    fn preempt_all(&self, priority: Priority) {
+        self.running
+            .values()
+            .filter(|call| call.priority == priority)
+            .for_each(|call| call.preempted.cancel());
     }
 }

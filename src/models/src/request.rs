@@ -154,13 +154,14 @@ fn valid_arguments(call: &ToolCall) -> &str {
 struct ChatRequest<'a> {
     model: &'a str,
     stream: bool,
-    max_tokens: u32,
     chat_template_kwargs: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     response_format: Option<Value>,
     messages: Vec<WireMessage<'a>>,
+    /// This comes last, so that a warming and the call that continues it begin with the same bytes.
+    max_tokens: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

@@ -16,6 +16,27 @@ const MAX_CALLS: usize = 64;
 /// Receives visible text as it arrives.
 pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
 
+/// Receives a reply's text. Streamed text cannot be taken back, so nothing is retried after the first of it.
+pub struct TextSink<'a> {
+    on_text: &'a mut OnText<'a>,
+    has_output: bool,
+}
+
+impl<'a> TextSink<'a> {
+    pub fn new(on_text: &'a mut OnText<'a>) -> Self {
+        Self { on_text, has_output: false }
+    }
+
+    pub fn push(&mut self, text: &str) {
+        self.has_output = true;
+        (self.on_text)(text);
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.has_output
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct StreamDecoder {
     /// The bytes that do not yet form a whole line.

@@ -17,12 +17,12 @@ const CAPTION_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Debug)]
 pub struct TextOnlyRenderer {
-    models: Option<Models>,
+    models: Models,
     captioner: Captioner,
 }
 
 impl TextOnlyRenderer {
-    pub fn new(models: Option<Models>) -> Self {
+    pub fn new(models: Models) -> Self {
         Self { models, captioner: Captioner::new(None) }
     }
 
@@ -41,7 +41,8 @@ impl TextOnlyRenderer {
         tool_use.set_images(images);
         let mut transcript =
             Transcript::from_entry(TranscriptEntry::Assistant { text: String::new(), uses: vec![tool_use] });
-        let vision = self.models.as_ref().map(|models| (models.vision_host(), CAPTION_TIMEOUT));
+        let host = self.models.vision_host().ok();
+        let vision = host.as_deref().map(|host| (host, CAPTION_TIMEOUT));
         self.captioner.caption_all_with(vision, &mut transcript, Priority::Conversation).await;
 
         append_paragraph(&mut rendered, EVIDENCE_NOTICE);

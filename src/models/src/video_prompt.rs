@@ -47,25 +47,28 @@ impl ModelError {
 impl Models {
     /// Returns the vision host's capabilities, or `None` if it cannot be probed.
     pub async fn vision_capabilities(&self) -> Option<Capabilities> {
-        match self.vision_host().cached_capabilities() {
+        let host = self.vision_host().ok()?;
+        match host.cached_capabilities() {
             Some(known) => Some(known),
-            None => self.vision_host().probe().await.ok(),
+            None => host.probe().await.ok(),
         }
     }
 
     pub fn is_vision_breaker_open(&self) -> bool {
-        self.vision_host().is_breaker_open()
+        self.vision_host().is_ok_and(|host| host.is_breaker_open())
     }
 
     pub async fn ask_about_video(&self, prompt: &VideoPrompt) -> Result<VideoReply, ModelError> {
-        let first = match ask_host(self.vision_host(), prompt).await {
+        let first = match ask_host(&*self.vision_host()?, prompt).await {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
         let prefer_split = prompt.options.can_split && first.class().should_split();
-        let Some(fallback) = self.fallback().filter(|_| !prefer_split) else { return Err(first) };
+        let Some(fallback) = self.hosts()?.fallback.clone().filter(|_| !prefer_split) else {
+            return Err(first);
+        };
         tracing::debug!("asking the fallback host: {first}");
-        ask_host(fallback, prompt).await.map_err(|second| {
+        ask_host(&fallback, prompt).await.map_err(|second| {
             // Of the two errors, report the one that leaves something to try.
             if second.class().should_split() || first.class().is_permanent() { second } else { first }
         })

@@ -1,5 +1,7 @@
 //! Images encoded as JPEG or PNG.
 
+use std::io::Cursor;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -25,4 +27,11 @@ impl ImageFormat {
 pub struct EncodedImage {
     pub format: ImageFormat,
     pub bytes: Bytes,
+}
+
+impl EncodedImage {
+    /// Reads the width and height from the header.
+    pub fn dimensions(&self) -> Option<(u32, u32)> {
+        image::ImageReader::new(Cursor::new(&self.bytes)).with_guessed_format().ok()?.into_dimensions().ok()
+    }
 }

@@ -1,6 +1,6 @@
 //! The sans-IO detector of a run that makes no progress. It warns first, and then stops the run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use base::config::TasksConfig;
@@ -126,7 +126,10 @@ fn without_volatile_fields(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
             let kept = fields.iter().filter(|(name, _)| !VOLATILE_FIELDS.contains(&name.as_str()));
-            kept.map(|(name, field)| (name.clone(), without_volatile_fields(field))).collect()
+            // The order in which a model writes its arguments makes no other call.
+            let sorted =
+                BTreeMap::from_iter(kept.map(|(name, field)| (name, without_volatile_fields(field))));
+            sorted.into_iter().collect()
         }
         Value::Array(items) => items.iter().map(without_volatile_fields).collect(),
         plain => plain.clone(),

@@ -77,9 +77,12 @@ impl Background {
     }
 
     async fn run_tasks(&mut self, tasks: &Tasks) {
-        while self.shutdown.run_until_cancelled(tasks.until_ready()).await.is_some()
-            && !self.shutdown.is_cancelled()
-        {
+        let models = self.models.clone();
+        let has_work = || async {
+            tasks.until_ready().await;
+            models.until_configured().await;
+        };
+        while self.shutdown.run_until_cancelled(has_work()).await.is_some() && !self.shutdown.is_cancelled() {
             if let Some((assignment, run)) = tasks.begin_run().await {
                 let outcome = self.run_task(&assignment, &run).await;
                 run.end(outcome).await;

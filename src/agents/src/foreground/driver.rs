@@ -35,7 +35,7 @@ use crate::tools::{Executor, Registry};
 const PAUSED_REPLY: &str = "I am paused. Hold the button to resume.";
 
 pub struct ForegroundDeps {
-    pub models: Option<Models>,
+    pub models: Models,
     pub stt: Option<Arc<Stt>>,
     pub tts: Arc<Tts>,
     pub tools: Arc<Registry>,
@@ -71,7 +71,7 @@ pub struct Driver {
     session: Option<ProviderSession>,
     audio: AudioIo,
     tool_runner: ToolRunner,
-    router: Option<Models>,
+    models: Models,
     eyes: Arc<Eyes>,
     writer: StoreWriter,
     in_flight: Arc<InFlight>,
@@ -104,7 +104,7 @@ impl Driver {
         let executor = Executor::new(Arc::clone(&tools), config.parallel_tools);
         Self {
             conversation: Conversation::new(params, histories),
-            router: models.clone().filter(Models::has_router),
+            models: models.clone(),
             provider: Provider::new(&config.voice, models, stt, tools, Arc::clone(&eyes)),
             session: None,
             audio: AudioIo::new(card, SpeechPlayer::new(tts), pause, &config.voice),
@@ -246,8 +246,8 @@ impl Driver {
             Effect::Work(job) => self.tool_runner.start_job(job),
             Effect::StopWork => self.tool_runner.stop_job(),
             Effect::Prefetch(TurnRequest { message, delivery, .. }) => {
-                if let Some(router) = self.router.clone().filter(|_| !message.is_empty()) {
-                    self.tool_runner.prefetch(router, message, delivery);
+                if self.models.has_router() && !message.is_empty() {
+                    self.tool_runner.prefetch(self.models.clone(), message, delivery);
                 }
             }
             Effect::CloseSequence => self.tool_runner.close_sequence(),

@@ -6,6 +6,7 @@ use base::config::ControlMode;
 use library::analysis::Analyzer;
 use library::memory::Memory;
 use library::vault::Vault;
+use models::Models;
 use screen::eyes::Eyes;
 use screen::timeline::Timeline;
 use screen::watch::Watches;
@@ -28,15 +29,15 @@ pub struct ToolDeps {
     pub power: Arc<PowerControl>,
     pub memory: Arc<Memory>,
     pub vault: Arc<Vault>,
-    /// This is `None` when there is no model to run tasks.
-    pub tasks: Option<Tasks>,
+    pub tasks: Tasks,
+    pub models: Models,
     pub volume: Volume,
     /// This is notified whenever the conversation is asked to end.
     pub end_requested: Arc<Notify>,
 }
 
 pub fn registry(deps: ToolDeps) -> Registry {
-    let ToolDeps { eyes, timeline, control, memory, vault, .. } = deps;
+    let ToolDeps { eyes, timeline, control, memory, vault, tasks, .. } = deps;
     let mut registry =
         Registry::default().with(time::CurrentTime).with(replay::ComputerReplay(Arc::clone(&eyes.replay)));
     if eyes.is_enabled {
@@ -63,16 +64,15 @@ pub fn registry(deps: ToolDeps) -> Registry {
         .with(memory::RecallHistory(memory))
         .with(vault::SearchVault(Arc::clone(&vault)))
         .with(vault::ListVault(vault));
-    if let Some(tasks) = deps.tasks {
-        registry = registry
-            .with(tasks::CreateTask(tasks.clone()))
-            .with(tasks::UpdateTask(tasks.clone()))
-            .with(tasks::CancelTask(tasks.clone()))
-            .with(tasks::QueryTask(tasks.clone()))
-            .with(tasks::RespondToTask(tasks))
-            .with(tasks::RequestUserAction)
-            .with(tasks::WaitForWakeup);
-    }
+    let task_tools = Registry::default()
+        .with(tasks::CreateTask(tasks.clone()))
+        .with(tasks::UpdateTask(tasks.clone()))
+        .with(tasks::CancelTask(tasks.clone()))
+        .with(tasks::QueryTask(tasks.clone()))
+        .with(tasks::RespondToTask(tasks))
+        .with(tasks::RequestUserAction)
+        .with(tasks::WaitForWakeup);
+    registry = registry.with_model_tools(&deps.models, task_tools);
     // An action needs an observation, which only `eyes_screen` gives.
     if control.config.mode != ControlMode::Off && eyes.is_enabled {
         registry = registry

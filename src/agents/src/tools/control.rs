@@ -53,10 +53,10 @@ pub struct PressArgs {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PointerArgs {
+    action: PointerAction,
     /// From the latest observation.
     #[schemars(with = "String")]
     observation_id: ObservationId,
-    action: PointerAction,
     /// Visible text to aim at, in place of x and y.
     text: Option<String>,
     /// In the screen's pixels.

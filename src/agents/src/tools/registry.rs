@@ -6,7 +6,7 @@ use base::evidence::{DeliveryMode, ToolOutput};
 use base::text::truncate_chars;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use models::{ToolCall, ToolSpec};
+use models::{Models, ToolCall, ToolSpec};
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -31,6 +31,8 @@ struct RegisteredTool {
     listing: ToolListing,
     cache_key: CacheKey,
     tool: Box<dyn AnyTool>,
+    /// If this is set, the tool exists only while a model is configured.
+    needs: Option<Models>,
 }
 
 #[derive(Default)]
@@ -40,7 +42,13 @@ impl Registry {
     pub(super) fn with<T: Tool>(mut self, tool: T) -> Self {
         let spec = ToolSpec { name: T::NAME, description: T::DESCRIPTION, parameters: schema::<T>() };
         let listing = ToolListing { spec, access: T::ACCESS, agents: T::AGENTS };
-        self.0.push(RegisteredTool { listing, cache_key: T::CACHE_KEY, tool: Box::new(tool) });
+        self.0.push(RegisteredTool { listing, cache_key: T::CACHE_KEY, tool: Box::new(tool), needs: None });
+        self
+    }
+
+    /// Adds tools that exist only while a model is configured.
+    pub(super) fn with_model_tools(mut self, models: &Models, tools: Self) -> Self {
+        self.0.extend(tools.0.into_iter().map(|tool| RegisteredTool { needs: Some(models.clone()), ..tool }));
         self
     }
 
@@ -139,15 +147,19 @@ impl Registry {
 
     fn find(&self, name: &str, agent: Option<Agent>) -> Result<&dyn AnyTool, ToolError> {
         let entry =
-            self.0.iter().find(|entry| entry.listing.spec.name == name && entry.listing.is_for(agent));
+            self.present().find(|entry| entry.listing.spec.name == name && entry.listing.is_for(agent));
         entry.map(|entry| &*entry.tool).ok_or_else(|| {
             let known: Vec<_> = self.offered(agent).map(|listing| listing.spec.name).collect();
             ToolError::Unknown { name: truncate_chars(name, 64), known: known.join(", ") }
         })
     }
 
+    fn present(&self) -> impl Iterator<Item = &RegisteredTool> {
+        self.0.iter().filter(|entry| entry.needs.as_ref().is_none_or(Models::is_configured))
+    }
+
     fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &ToolListing> {
-        let offered = self.0.iter().filter(|entry| entry.tool.is_offered());
+        let offered = self.present().filter(|entry| entry.tool.is_offered());
         offered.map(|entry| &entry.listing).filter(move |listing| listing.is_for(agent))
     }
 }
@@ -187,7 +199,7 @@ fn schema<T: Tool>() -> Value {
         settings.transforms.push(Box::new(RecursiveTransform(drop_null)));
     });
     let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
-    schema.remove("title");
+    schema.ensure_object().shift_remove("title");
     // Some chat templates fail on a tool that has no `properties`.
     schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
     schema.to_value()

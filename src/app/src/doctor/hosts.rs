@@ -50,7 +50,8 @@ pub async fn check_role(config: &config::ModelConfig, role: HostRole) -> Vec<Che
 
 pub async fn check_embeddings(config: Option<&config::HostConfig>) -> Option<Check> {
     let try_host = async |config| -> Result<_, ModelError> {
-        let embedder = Embedder::new(config)?;
+        let embedder = Embedder::default();
+        embedder.configure(Some(config))?;
         let model = embedder.model().await?;
         let vectors = embedder.embed(&model, vec!["test".into()], Priority::Conversation).await?;
         Ok(format!("{model} gives vectors of {} numbers", vectors.concat().len()))

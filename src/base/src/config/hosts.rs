@@ -19,7 +19,7 @@ impl ModelConfig {
     }
 
     /// Divides the conversation's timeout between the hosts that may be tried within it.
-    pub(super) fn with_first_token_timeouts(mut self, timeout: Duration) -> Self {
+    pub fn with_first_token_timeouts(mut self, timeout: Duration) -> Self {
         let share = timeout.mul_f64(if self.fallback.is_some() { 0.48 } else { 0.96 });
         std::iter::once(&mut self.chat)
             .chain(&mut self.fallback)
@@ -40,7 +40,7 @@ impl ModelConfig {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct HostConfig {
     pub url: HostUrl,
     pub name: Option<String>,

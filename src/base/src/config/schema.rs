@@ -80,7 +80,7 @@ impl Config {
             screens,
             replay: keys.section("replay", ReplayConfig::read),
             memory: keys.section("memory", MemoryConfig::read),
-            model: model.map(|model| model.with_first_token_timeouts(conversation.timeout)),
+            model,
             embeddings,
             tasks: keys.section("tasks", TasksConfig::read),
             parallel_tools: keys.section("tools", |keys| {

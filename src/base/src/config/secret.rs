@@ -9,7 +9,7 @@ use super::ValueError;
 use crate::privacy::HIDDEN;
 
 /// A token or key. It prints as `[secret]`, so it cannot reach a log by accident.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 
 impl Secret {

@@ -67,9 +67,13 @@ impl ChunkAttempt<'_> {
         spec: MediaSpec,
         context: &ChunkContext<'_>,
     ) -> Result<ChunkOutcome, ChunkError> {
-        let no_model =
-            || ChunkError::new(FailureClass::Unsupported, "no model is set up; set `url` in [model]");
-        let models = self.analyzer.models.as_ref().ok_or_else(no_model)?;
+        let models = &self.analyzer.models;
+        if !models.is_configured() {
+            return Err(ChunkError::new(
+                FailureClass::Unsupported,
+                "no model is set up; set `url` in [model]",
+            ));
+        }
         let media = self.read(move |reader, cancel| spec.prepare(reader, cancel)).await;
         let media = media.map_err(|error| match error {
             RecordingError::Store(_) | RecordingError::WorkerLost(_) => {

@@ -140,7 +140,7 @@ impl<'a> Coordinator<'a> {
         let question = &self.request.question;
         let chunk = lease.interval;
         self.add_counters(&AnalysisCounters { claimed_chunks: 1, ..AnalysisCounters::default() });
-        let probe = async || analyzer.models.as_ref()?.vision_capabilities().await;
+        let probe = || analyzer.models.vision_capabilities();
         let capabilities = self.capabilities.get_or_init(probe).await.as_ref();
         let requests = &Arc::<AtomicU32>::default();
         let attempt = ChunkAttempt {

@@ -87,7 +87,7 @@ pub struct Analyzer {
     pub recordings: Arc<Recordings>,
     pub results: ResultStore,
     config: config::AnalysisConfig,
-    models: Option<Models>,
+    models: Models,
     ocr: Ocr,
     stt: Option<Arc<Stt>>,
     shutdown: CancellationToken,
@@ -103,7 +103,7 @@ impl Analyzer {
     pub async fn open(
         config: &Config,
         recordings: Arc<Recordings>,
-        models: Option<Models>,
+        models: Models,
         ocr: Ocr,
         stt: Option<Arc<Stt>>,
         store: Store,
@@ -187,11 +187,7 @@ impl Analyzer {
     }
 
     fn circuit(&self) -> CircuitState {
-        if self.models.as_ref().is_some_and(Models::is_vision_breaker_open) {
-            CircuitState::Open
-        } else {
-            CircuitState::Closed
-        }
+        if self.models.is_vision_breaker_open() { CircuitState::Open } else { CircuitState::Closed }
     }
 
     /// Counts and logs a finished question. The log gets the query's key, and never its text.

@@ -102,7 +102,7 @@ impl Synthesizer<'_> {
     async fn ask(&self, request: String) -> Option<String> {
         let messages = vec![Message::System(INSTRUCTIONS.into()), Message::User(request)];
         let prompt = Prompt { messages, tools: Vec::new(), priority: Priority::Analysis };
-        let response = self.analyzer.models.as_ref()?.chat(&prompt, &mut |_| {}).await;
+        let response = self.analyzer.models.chat(&prompt, &mut |_| {}).await;
         let response =
             response.inspect_err(|error| tracing::warn!("the chunks' summaries are the answer: {error}"));
         reply::sanitize(&response.ok()?.text)

@@ -35,16 +35,19 @@ pub async fn embed_forever<T: VectorTable, F: Future>(
     table: T,
     more: impl Fn() -> F,
 ) {
-    loop {
-        match embed_batch(store, embedder, table, Priority::Indexing).await {
-            Ok(0) => _ = more().await,
-            Ok(_) => {}
-            Err(error) => {
-                tracing::debug!("texts wait for their vectors: {error}");
-                tokio::time::sleep(T::RETRY_DELAY).await;
+    let work = || async {
+        loop {
+            match embed_batch(store, embedder, table, Priority::Indexing).await {
+                Ok(0) => _ = more().await,
+                Ok(_) => {}
+                Err(error) => {
+                    tracing::debug!("texts wait for their vectors: {error}");
+                    tokio::time::sleep(T::RETRY_DELAY).await;
+                }
             }
         }
-    }
+    };
+    embedder.with_each_host(work).await;
 }
 
 /// Embeds one batch, and returns its size.

@@ -30,12 +30,12 @@ protocol::impl_sql_enum!(Collection);
 
 pub struct Search {
     pub store: Store,
-    pub embedder: Option<Arc<Embedder>>,
+    pub embedder: Arc<Embedder>,
     added: Notify,
 }
 
 impl Search {
-    pub fn new(store: Store, embedder: Option<Arc<Embedder>>) -> Self {
+    pub fn new(store: Store, embedder: Arc<Embedder>) -> Self {
         Self { store, embedder, added: Notify::new() }
     }
 
@@ -54,11 +54,10 @@ impl Search {
 
     /// Returns the best matches first. The query may be any text.
     pub async fn find(&self, collection: Collection, text: &str) -> Result<Vec<Passage>, StoreError> {
-        let by_meaning = match self.embedder.as_ref().filter(|_| !text.trim().is_empty()) {
-            Some(embedder) => {
-                nearest_or_empty(self.nearest(embedder, collection, text, MAX_CANDIDATES)).await
-            }
-            None => Vec::new(),
+        let by_meaning = if self.embedder.is_configured() && !text.trim().is_empty() {
+            nearest_or_empty(self.nearest(collection, text, MAX_CANDIDATES)).await
+        } else {
+            Vec::new()
         };
         let query = words::query(text);
         let found = self.store.transact(move |db| {

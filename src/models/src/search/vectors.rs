@@ -7,7 +7,7 @@ use rusqlite::{Connection, Result, params};
 
 use super::indexer::{VectorError, VectorTable, embed_batch, embed_forever};
 use super::{Collection, Search};
-use crate::{Embedder, Priority};
+use crate::Priority;
 
 const BATCH_SIZE: i64 = 16;
 /// Only this many of the newest passages are compared, because the scan blocks the database.
@@ -33,18 +33,17 @@ pub async fn nearest_or_empty<Id>(nearest: impl Future<Output = Result<Vec<Id>, 
 impl Search {
     /// Embeds each passage that has no vector from the current model. Never returns.
     pub async fn run_indexer(&self) {
-        let Some(embedder) = &self.embedder else { return std::future::pending().await };
-        embed_forever(&self.store, embedder, Passages(None), || self.added.notified()).await;
+        embed_forever(&self.store, &self.embedder, Passages(None), || self.added.notified()).await;
     }
 
     /// Returns the ids of the nearest passages, nearest first.
     pub(super) async fn nearest(
         &self,
-        embedder: &Embedder,
         collection: Collection,
         text: &str,
         limit: i64,
     ) -> Result<Vec<PassageId>, VectorError> {
+        let embedder = &self.embedder;
         // The newest passages are the most likely to be asked for, so they are embedded first.
         if embed_batch(&self.store, embedder, Passages(Some(collection)), Priority::Conversation).await? > 0 {
             self.added.notify_one();

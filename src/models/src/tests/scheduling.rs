@@ -12,7 +12,7 @@ use crate::Priority;
 use crate::Priority::{Conversation, Indexing, Task};
 use crate::breaker::{Admission, CircuitBreaker};
 use crate::error::CallError;
-use crate::priority_queue::{Permit, PriorityQueue};
+use crate::priority_queue::{Capacity, Permit, PriorityQueue};
 use crate::retry::RetryBudget;
 
 const COOLDOWN: Duration = Duration::from_secs(30);
@@ -78,6 +78,10 @@ fn permanent_errors_are_not_retried() {
     }
 }
 
+fn slots(slots: usize) -> Capacity {
+    Capacity { slots, tokens: None }
+}
+
 /// A caller whose future is polled by hand.
 struct Caller<'a> {
     priority: Priority,
@@ -87,7 +91,7 @@ struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     fn new(queue: &'a PriorityQueue, priority: Priority) -> Self {
-        let mut caller = Self { priority, acquiring: queue.acquire(priority).boxed(), permit: None };
+        let mut caller = Self { priority, acquiring: queue.acquire(priority, 0).boxed(), permit: None };
         caller.is_running();
         caller
     }
@@ -102,7 +106,7 @@ impl<'a> Caller<'a> {
 
 #[test]
 fn a_question_overtakes_and_equals_keep_their_order() {
-    let queue = PriorityQueue::new(1);
+    let queue = PriorityQueue::new(slots(1));
     let mut running = Caller::new(&queue, Indexing);
     assert!(running.is_running());
     let [indexing, first_task, question, second_task] =
@@ -117,7 +121,7 @@ fn a_question_overtakes_and_equals_keep_their_order() {
 
 #[test]
 fn a_slot_given_to_a_caller_that_has_gone_passes_on() {
-    let queue = PriorityQueue::new(1);
+    let queue = PriorityQueue::new(slots(1));
     let [running, cancelled, mut waiting] = [Conversation; 3].map(|priority| Caller::new(&queue, priority));
     drop(running);
     drop(cancelled);
@@ -126,9 +130,9 @@ fn a_slot_given_to_a_caller_that_has_gone_passes_on() {
 
 #[test]
 fn a_full_queue_refuses_at_once_but_not_a_question() {
-    let queue = PriorityQueue::new(1);
+    let queue = PriorityQueue::new(slots(1));
     let queued: Vec<_> = (0..65).map(|_| Caller::new(&queue, Task)).collect();
-    assert!(matches!(queue.acquire(Task).now_or_never(), Some(None)));
+    assert!(matches!(queue.acquire(Task, 0).now_or_never(), Some(None)));
     let mut question = Caller::new(&queue, Conversation);
     drop(queued);
     assert!(question.is_running());
@@ -136,9 +140,9 @@ fn a_full_queue_refuses_at_once_but_not_a_question() {
 
 #[test]
 fn more_slots_let_waiting_callers_in() {
-    let queue = PriorityQueue::new(1);
+    let queue = PriorityQueue::new(slots(1));
     let [_running, mut waiting] = [Conversation; 2].map(|priority| Caller::new(&queue, priority));
-    queue.resize(2);
+    queue.resize(slots(2));
     assert!(waiting.is_running());
 }
 
@@ -180,7 +184,7 @@ proptest! {
             2 => any::<prop::sample::Index>().prop_map(Err),
         ], 0..60),
     ) {
-        let queue = PriorityQueue::new(slots);
+        let queue = PriorityQueue::new(self::slots(slots));
         let for_background = (slots - 1).max(1);
         let mut callers = Vec::new();
         for step in moves {

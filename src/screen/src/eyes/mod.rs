@@ -87,7 +87,7 @@ pub struct Eyes {
     grounding: AtomicBool,
     /// Cancels the OCR that was started for an earlier question.
     grounding_cancel: Mutex<CancellationToken>,
-    models: Option<Models>,
+    models: Models,
     observations: Mutex<VecDeque<Arc<Observation>>>,
 }
 
@@ -96,7 +96,7 @@ impl Eyes {
         config: config::EyesConfig,
         replay: Arc<Replay>,
         companion: Arc<Companion>,
-        models: Option<Models>,
+        models: Models,
     ) -> Self {
         Self {
             replay,

@@ -55,7 +55,7 @@ impl Eyes {
         image: &ModelImage,
         question: Option<&str>,
     ) -> Result<String, EyesError> {
-        let models = self.models.as_ref().ok_or(EyesError::NoVision)?;
+        let models = Some(&self.models).filter(|models| models.is_configured()).ok_or(EyesError::NoVision)?;
         self.check(latest, Audience::Other).await?;
         models.describe(image, question.unwrap_or(DEFAULT_QUESTION)).await?.ok_or(EyesError::NoVision)
     }

@@ -86,7 +86,7 @@ pub struct Timeline {
     replay: Arc<Replay>,
     companion: Arc<Companion>,
     store: Store,
-    embedder: Option<Arc<Embedder>>,
+    embedder: Arc<Embedder>,
     events: EventBus,
     data_dir: PathBuf,
     inner: Mutex<TimelineInner>,
@@ -112,7 +112,7 @@ impl Timeline {
         config: &Config,
         eyes: &Eyes,
         store: Store,
-        embedder: Option<Arc<Embedder>>,
+        embedder: Arc<Embedder>,
         events: EventBus,
     ) -> Result<Self, StoreError> {
         store.write_or_defer(rows::recover).await?;

@@ -112,11 +112,10 @@ impl Timeline {
         words: &str,
         span: Range<WallTime>,
     ) -> Result<Vec<TextMatch>, StoreError> {
-        let semantic_ids = match &self.embedder {
-            Some(embedder) => {
-                nearest_or_empty(semantic::nearest(&self.store, embedder, words, span.clone())).await
-            }
-            None => Vec::new(),
+        let semantic_ids = if self.embedder.is_configured() {
+            nearest_or_empty(semantic::nearest(&self.store, &self.embedder, words, span.clone())).await
+        } else {
+            Vec::new()
         };
         let search = |near: Vec<i64>| {
             let (words, span) = (words.to_owned(), span.clone());

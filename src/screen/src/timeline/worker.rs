@@ -31,9 +31,8 @@ impl Timeline {
     /// Runs until the shutdown, and returns once everything is written.
     pub async fn run(&self, shutdown: CancellationToken) {
         let vectors = async {
-            match self.embedder.as_ref().filter(|_| self.is_allowed) {
-                Some(embedder) => semantic::run_indexer(&self.store, embedder).await,
-                None => std::future::pending().await,
+            if self.is_allowed {
+                semantic::run_indexer(&self.store, &self.embedder).await;
             }
         };
         shutdown.run_until_cancelled(async { tokio::join!(self.record(), self.maintain(), vectors) }).await;

@@ -24,7 +24,7 @@ use crate::foreground::{or_never, prompt, spoken_errors};
 use crate::tools::{Agent, Registry};
 
 pub struct LocalProvider {
-    pub models: Option<Models>,
+    pub models: Models,
     pub stt: Option<Arc<Stt>>,
     pub tools: Arc<Registry>,
     pub eyes: Arc<Eyes>,
@@ -175,11 +175,12 @@ impl LocalSession {
 
     fn warm_up(&mut self) {
         let is_warming = self.warming.as_ref().is_some_and(|task| !task.is_finished());
-        if let Some(models) = self.provider.models.clone().filter(|_| !is_warming) {
+        if !is_warming {
+            let models = self.provider.models.clone();
             // Chat templates reject a conversation that does not end with a user message.
             let prompt = self.prompt("?".into(), Vec::new());
             self.warming =
-                Some(AbortOnDropHandle::new(tokio::spawn(async move { models.warm_cache(&prompt).await })));
+                Some(AbortOnDropHandle::new(tokio::spawn(async move { models.warm(&prompt).await })));
         }
     }
 
@@ -204,7 +205,7 @@ impl LocalSession {
     ) -> Generation {
         let eyes = Arc::clone(&self.provider.eyes);
         let since_question = transcript.len() + 1;
-        let is_groundable = needs_screen && self.provider.models.is_some();
+        let is_groundable = needs_screen && self.provider.models.is_configured();
         let asked = question.clone();
         let grounding = grounding
             .or_else(|| is_groundable.then(|| async move { eyes.ground(&asked).await }.boxed().shared()));
@@ -218,11 +219,10 @@ impl LocalSession {
                 let _ = sender.send(StepOutput::Grounded(denial));
             }
             let mut on_text = |text: &str| drop(sender.send(StepOutput::Text(text.into())));
-            let last = match models {
-                Some(models) => {
-                    ask(&models, &prompt, needs_screen, &mut on_text).await.unwrap_or_else(failure_output)
-                }
-                None => StepOutput::Failed(ModelFailure::Absent),
+            let last = if models.is_configured() {
+                ask(&models, &prompt, needs_screen, &mut on_text).await.unwrap_or_else(failure_output)
+            } else {
+                StepOutput::Failed(ModelFailure::Absent)
             };
             let _ = sender.send(last);
         });

@@ -124,7 +124,7 @@ struct SessionChannel {
 impl Provider {
     pub fn new(
         voice: &VoiceConfig,
-        models: Option<Models>,
+        models: Models,
         stt: Option<Arc<Stt>>,
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
