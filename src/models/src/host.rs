@@ -7,7 +7,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::config;
 use parking_lot::Mutex;
-use protocol::status::{HostRole, HostState, HostStatus};
+use protocol::status::{HostRole, HostState, HostStatus, PointingSpace};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -43,6 +43,8 @@ struct HostHealth {
     probe_state: ProbeState,
     breaker: CircuitBreaker,
     last_error: Option<CallError>,
+    /// What the trial of pointing found, with the name of the model that took it.
+    pointing: Option<(String, PointingSpace)>,
 }
 
 #[derive(Debug)]
@@ -63,7 +65,12 @@ impl Host {
             client: HostClient::new(config).map_err(|error| error.with_host(&config.url))?,
             queue: PriorityQueue::new(Capacity { slots: 1, tokens: None }),
             warming: Warming::default(),
-            health: Mutex::new(HostHealth { probe_state: ProbeState::Unknown, breaker, last_error: None }),
+            health: Mutex::new(HostHealth {
+                probe_state: ProbeState::Unknown,
+                breaker,
+                last_error: None,
+                pointing: None,
+            }),
             needs_probe: Notify::new(),
         })
     }
@@ -201,6 +208,7 @@ impl Host {
     pub fn status(&self) -> HostStatus {
         let known = self.cached_capabilities();
         let is_breaker_open = self.is_breaker_open();
+        let pointing = known.as_ref().and_then(|known| self.known_pointing(known));
         let health = self.health.lock();
         HostStatus {
             role: self.role,
@@ -215,9 +223,21 @@ impl Host {
             vision: known.as_ref().map(|known| known.vision),
             tools: known.as_ref().map(|known| known.tools),
             context_tokens: known.as_ref().and_then(|known| known.context_tokens),
+            pointing: pointing.filter(|_| matches!(self.role, HostRole::Chat | HostRole::Fallback)),
             name: known.map(|known| known.name).or_else(|| self.config.name.clone()),
             error: health.last_error.clone().map(|error| error.with_host(&self.config.url).to_string()),
         }
+    }
+
+    /// Returns `None` while it would take a trial to know.
+    pub fn known_pointing(&self, model: &Capabilities) -> Option<PointingSpace> {
+        let found = self.health.lock().pointing.clone().filter(|(name, _)| *name == model.name);
+        let blind = (!model.vision).then_some(PointingSpace::NoVision);
+        blind.or(self.config.pointing).or(found.map(|(_, space)| space))
+    }
+
+    pub fn record_pointing(&self, model: String, space: PointingSpace) {
+        self.health.lock().pointing = Some((model, space));
     }
 
     pub fn is_breaker_open(&self) -> bool {
@@ -280,6 +300,8 @@ impl Host {
             tracing::warn!(role = %self.role, "{}", error.clone().with_host(&self.config.url));
         }
         health.probe_state = ProbeState::Failed;
+        // It may come back with another model under the same name.
+        health.pointing = None;
         health.last_error = Some(error.clone());
         self.needs_probe.notify_one();
     }

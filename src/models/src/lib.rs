@@ -22,6 +22,7 @@ mod host;
 pub mod host_check;
 mod message;
 mod models;
+pub mod pointing;
 mod priority_queue;
 mod request;
 mod retry;

@@ -77,16 +77,26 @@ impl Models {
         prompt: &Prompt,
         on_text: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Reply, ModelError> {
+        self.chat_with_role(prompt, on_text).await.map(|(reply, _)| reply)
+    }
+
+    /// Does the same as [`Self::chat`], and also tells which host answered.
+    pub async fn chat_with_role(
+        &self,
+        prompt: &Prompt,
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<(Reply, HostRole), ModelError> {
         let hosts = self.hosts()?;
         let mut sink = TextSink::new(on_text);
         match (hosts.ask(&hosts.chat, prompt, &mut sink).await, &hosts.fallback) {
             (Err(error), Some(fallback)) if !sink.has_output() => {
                 tracing::warn!("asking the fallback host: {error}");
-                let outcome = hosts.ask(fallback, prompt, &mut sink).await;
+                let outcome =
+                    hosts.ask(fallback, prompt, &mut sink).await.map(|reply| (reply, fallback.role));
                 // With both hosts down, the main host's error is the one to report.
                 outcome.map_err(|second| if sink.has_output() { second } else { error })
             }
-            (outcome, _) => outcome,
+            (outcome, _) => outcome.map(|reply| (reply, HostRole::Chat)),
         }
     }
 

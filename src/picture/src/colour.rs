@@ -24,6 +24,11 @@ impl Picture {
         RgbaImage::from_raw(size.width, size.height, pixels).filter(|_| size.area() > 0).map(Self)
     }
 
+    /// Decodes an image that the box has encoded itself, so its size has no limit.
+    pub fn decode(image: &EncodedImage) -> Option<Self> {
+        Some(Self(image::load_from_memory(&image.bytes).ok()?.into_rgba8()))
+    }
+
     pub fn size(&self) -> Size {
         Size { width: self.0.width(), height: self.0.height() }
     }

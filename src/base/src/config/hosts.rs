@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use protocol::status::PointingSpace;
+
 use super::keys::{self, Keys};
 use super::{HostUrl, ProviderConfig, Secret};
 
@@ -55,6 +57,8 @@ pub struct HostConfig {
     /// The number of consecutive failures that opens the circuit breaker.
     pub breaker_failures: u32,
     pub breaker_cooldown: Duration,
+    /// Without this, the model's way of pointing is found by a trial.
+    pub pointing: Option<PointingSpace>,
 }
 
 impl HostConfig {
@@ -101,6 +105,12 @@ impl HostConfig {
                 1..=3600,
                 30,
                 "A failing host is left alone for this long.",
+            ),
+            pointing: keys.choice(
+                "pointing",
+                &[("auto", None), ("pixels", Some(PointingSpace::Pixels)), ("thousandths", Some(PointingSpace::Thousandths))],
+                "auto",
+                "In a task, the model names a place in the picture's pixels, or from 0 to 1000. `auto` finds out which.",
             ),
             url: url?,
         })

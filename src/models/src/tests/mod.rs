@@ -5,6 +5,7 @@ mod compaction;
 mod decoding;
 mod failures;
 mod host_check;
+mod pointing;
 mod rendering;
 mod scheduling;
 mod server;

@@ -8,6 +8,17 @@ word_enum! {
     pub enum HostRole { Chat, Vision, Fallback, Embeddings, Router }
     pub enum SpeechRole { Stt, Tts }
     pub enum SpeechHostState { Untried, Ready, Unavailable }
+    /// The coordinates in which a model names a place on a picture.
+    pub enum PointingSpace {
+        /// The picture's pixels.
+        Pixels,
+        /// From 0 to 1000 along each side.
+        Thousandths,
+        /// The model sees no pictures, so it has no space of its own.
+        NoVision,
+        /// The model missed in its trial.
+        Unknown,
+    }
     pub enum HostState {
         /// No host is configured.
         Off,
@@ -35,6 +46,8 @@ pub struct HostStatus {
     pub vision: Option<bool>,
     pub tools: Option<bool>,
     pub context_tokens: Option<u32>,
+    /// This is `None` until the model has been tried.
+    pub pointing: Option<PointingSpace>,
     /// The latest error, which is kept until the host recovers.
     pub error: Option<String>,
 }
