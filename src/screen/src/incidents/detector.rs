@@ -159,7 +159,7 @@ impl Detector {
             self.boot.start(page.at);
             self.lead_up.clear();
         }
-        self.record(Occurrence { is_over: true, has_restarted: dark.is_some(), ..open });
+        self.record(Occurrence { is_over: true, restarted_at: dark.map(|_| page.at), ..open });
     }
 
     fn regain_signal(&mut self, lost_at: Timestamp, now: Timestamp, is_new_scene: bool) {
@@ -202,7 +202,7 @@ impl Detector {
         let mut restart =
             self.open.take().unwrap_or_else(|| Occurrence::new(IncidentCause::Reset, at, pages));
         restart.cause = if restart.is_stop() { restart.cause } else { IncidentCause::Reset };
-        self.record(Occurrence { is_over: true, has_restarted: true, ..restart });
+        self.record(Occurrence { is_over: true, restarted_at: Some(at), ..restart });
     }
 
     fn recent_pages(&self) -> Vec<Page> {
@@ -215,10 +215,10 @@ impl Detector {
     }
 
     fn record(&mut self, occurrence: Occurrence) {
-        if occurrence.has_restarted {
+        if occurrence.restarted_at.is_some() {
             (self.previous_scene, self.trouble) = (None, None);
         }
-        self.open = (!occurrence.has_restarted).then(|| occurrence.clone());
+        self.open = occurrence.restarted_at.is_none().then(|| occurrence.clone());
         self.effects.push(Effect::Record(occurrence));
     }
 }

@@ -16,6 +16,8 @@ pub struct Entry {
     pub first_at: Timestamp,
     pub count: u32,
     pub restarts: u32,
+    /// The latest restart, which may have followed an earlier occurrence than the last.
+    pub restarted_at: Option<Timestamp>,
     pub last: Occurrence,
 }
 
@@ -39,8 +41,11 @@ impl History {
             file(&mut self.filed, entry);
         }
         self.newest.extend(next.map(|last| {
-            let restarts = last.has_restarted.into();
-            (screen.clone(), Entry { screen: screen.clone(), first_at: last.at, count: 1, restarts, last })
+            let (restarts, restarted_at) = (last.restarted_at.is_some().into(), last.restarted_at);
+            (
+                screen.clone(),
+                Entry { screen: screen.clone(), first_at: last.at, count: 1, restarts, restarted_at, last },
+            )
         }));
     }
 
@@ -75,6 +80,7 @@ fn file(entries: &mut Vec<Entry>, mut entry: Entry) {
         entry.first_at = earlier.first_at;
         entry.count += earlier.count;
         entry.restarts += earlier.restarts;
+        entry.restarted_at = entry.restarted_at.max(earlier.restarted_at);
     }
     entries.insert(entries.partition_point(|it| it.last.at <= entry.last.at), entry);
     if entries.len() > MAX_INCIDENTS {

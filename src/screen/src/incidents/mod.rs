@@ -166,7 +166,11 @@ impl Inner {
         })
     }
 
-    fn view(&self, Entry { screen, first_at, count, restarts, last }: &Entry, withheld: bool) -> Incident {
+    fn view(
+        &self,
+        Entry { screen, first_at, count, restarts, last, .. }: &Entry,
+        withheld: bool,
+    ) -> Incident {
         let url =
             |page: &Page| Some(format!("/api/incidents/pictures/{}", self.picture_of(screen, page)?.id));
         let pictures = Vec::from_iter(last.pages.iter().filter_map(url));

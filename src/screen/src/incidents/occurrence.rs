@@ -17,12 +17,13 @@ pub struct Occurrence {
     pub pages: Vec<Page>,
     /// The screen has since shown something else, or has its signal back.
     pub is_over: bool,
-    pub has_restarted: bool,
+    /// When the first page of the boot that followed was shown.
+    pub restarted_at: Option<Timestamp>,
 }
 
 impl Occurrence {
     pub fn new(cause: IncidentCause, at: Timestamp, pages: Vec<Page>) -> Self {
-        Self { cause, at, pages, is_over: false, has_restarted: false }
+        Self { cause, at, pages, is_over: false, restarted_at: None }
     }
 
     pub fn is_stop(&self) -> bool {

@@ -17,6 +17,7 @@ const MAX_QUOTED_WORDS: usize = 24;
 pub struct IncidentSummary {
     pub cause: IncidentCause,
     pub count: u32,
+    /// The time since the fault showed, which is longer than that since a restart.
     pub age: Duration,
     /// The row that says most, or nothing if the deny list hides it.
     pub headline: String,
@@ -69,7 +70,9 @@ pub fn summarize(
     };
     let age = now - latest.last.at;
     let link = if lead.last.is_stop() && lead.restarts == 0 { "with" } else { "after" };
-    let ago = ago(age);
+    let restarted_at = related.iter().filter_map(|it| it.restarted_at).max();
+    let has_restarted = lead.restarts > 0 && lead.last.cause != IncidentCause::SignalLost;
+    let ago = ago(restarted_at.filter(|_| has_restarted).map_or(age, |at| now - at));
     let (when, which) = match count {
         1 => (ago, String::new()),
         _ if of_them == count => (format!("{count} times, most recently {ago}"), "each time ".into()),

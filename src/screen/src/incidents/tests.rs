@@ -107,6 +107,19 @@ fn a_boot_loop_is_one_incident_that_counts_its_restarts() {
 }
 
 #[test]
+fn a_restart_has_its_own_time_and_not_that_of_the_panic_before_or_after_it() {
+    for dark_seconds in [None, Some(2)] {
+        let mut computer = Computer::showing(DESKTOP);
+        computer.show(&panic(1, "Fatal exception"), 20);
+        dark_seconds.into_iter().for_each(|seconds| _ = computer.lose_signal(seconds));
+        computer.show(POST, 5);
+        assert!(computer.summary().starts_with("The computer restarted 5 s ago"), "{}", computer.summary());
+        computer.show(&panic(2, "Fatal exception"), 3);
+        assert!(computer.summary().starts_with("The computer restarted 8 s ago"), "{}", computer.summary());
+    }
+}
+
+#[test]
 fn the_first_start_of_a_guest_is_no_restart() {
     let mut computer = Computer::showing("Guest has not initialized the display (yet).");
     computer.mode(1280, 800).show(POST, 3).show(GRUB, 3);
