@@ -1,6 +1,10 @@
+import itertools
+import os
 import socket
+import subprocess
 
 import pytest
+from hil.waiting import eventually
 from playwright.sync_api import expect
 
 from accessibility import PHONE, assert_usable
@@ -10,6 +14,21 @@ SET_HIDDEN = """(hidden) => {
   Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
   document.dispatchEvent(new Event("visibilitychange"));
 }"""
+# Counts the frames that are decoded and drawn, and notes where the canvas is dark just after a part was drawn.
+WATCH_DRAWING = """
+Object.assign(window, { decoded: 0, drawn: 0, darkAfterPart: [] });
+const { decode } = VideoDecoder.prototype;
+const { drawImage } = CanvasRenderingContext2D.prototype;
+VideoDecoder.prototype.decode = function (chunk) {
+  decoded++;
+  decode.call(this, chunk);
+};
+CanvasRenderingContext2D.prototype.drawImage = function (frame, ...place) {
+  drawn++;
+  drawImage.call(this, frame, ...place);
+  const isDark = (x) => this.getImageData(x - 8, 192, 16, 16).data.some((level) => level < 80);
+  if (frame.displayWidth < this.canvas.width) darkAfterPart.push([300, 400].filter(isDark));
+};"""
 
 
 def place_of(page, x, y):
@@ -20,6 +39,23 @@ def place_of(page, x, y):
         area["x"] + area["width"] / 2 + (x + 0.5 - WIDTH / 2) * scale,
         area["y"] + area["height"] / 2 + (y + 0.5 - HEIGHT / 2) * scale,
     )
+
+
+def test_a_still_screen_is_not_drawn_again_and_a_change_is_drawn_where_it_is(desktop, page, serve, visit):
+    def point_and_look():
+        place = next(places)
+        page.evaluate("darkAfterPart = []")
+        subprocess.run(["xdotool", "mousemove", str(place), "200"], env=os.environ | {"DISPLAY": desktop.name}, check=True)
+        decoded = page.evaluate("decoded")
+        eventually("more frames", lambda: page.evaluate("decoded") > decoded + 10)
+        return [place] in page.evaluate("darkAfterPart")
+
+    places = itertools.cycle([300, 400])
+    page.add_init_script(WATCH_DRAWING)
+    visit(serve(source=f"x11:{desktop.name}"))
+    # A change that comes with a keyframe is drawn whole.
+    eventually("the pointer in a part that was drawn", point_and_look)
+    eventually("most frames to be left out", lambda: page.evaluate("decoded > 3 * drawn"))
 
 
 def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(desktop, page, serve, visit):

@@ -46,6 +46,14 @@ async fn close_reason(socket: &mut Socket) -> String {
     .await
 }
 
+/// Answers pings while `work` runs, so that no key is released merely because its client is silent.
+async fn answering<T>(socket: &mut Socket, work: impl Future<Output = T>) -> T {
+    tokio::select! {
+        done = work => done,
+        reason = close_reason(socket) => panic!("{reason}"),
+    }
+}
+
 async fn send(socket: &mut Socket, message: Value) {
     socket.send(Message::text(message.to_string())).await.unwrap();
 }
@@ -63,7 +71,7 @@ async fn the_video_decodes_without_delay_also_for_a_viewer_that_falls_behind() {
     service.wait_for_frames(service.status().await["screens"][0]["frames"].as_u64().unwrap() + 45).await;
     let mut frames = Vec::new();
     first(&mut viewer, |message| {
-        let is_keyframe_next = message.is_text();
+        let is_keyframe_next = message.is_text() && message.to_text().unwrap().contains("keyframe");
         frames.extend(message.is_binary().then(|| message.into_data()));
         is_keyframe_next.then_some(())
     })
@@ -129,7 +137,7 @@ async fn a_held_key_is_released_when_its_client_falls_silent_is_replaced_or_hang
         let mut hands = connect(&service, INPUT).await.unwrap();
         notice(&mut hands, "ready").await;
         send(&mut hands, json!({"type": "key", "code": "ShiftLeft", "down": true})).await;
-        until("the press", async || is_shift_down().then_some(())).await;
+        answering(&mut hands, until("the press", async || is_shift_down().then_some(()))).await;
         hands
     };
     let release = async || until("the release", async || (!is_shift_down()).then_some(())).await;
@@ -142,13 +150,9 @@ async fn a_held_key_is_released_when_its_client_falls_silent_is_replaced_or_hang
     assert!(close_reason(&mut hands).await.contains("down"));
 
     let mut replaced = hold_shift().await;
-    let mut hands = connect(&service, INPUT).await.unwrap();
-    // The new client answers pings, or its silence would release the key too.
-    tokio::select! {
-        () = release() => {}
-        reason = close_reason(&mut hands) => panic!("{reason}"),
-    }
-    assert_eq!(close_reason(&mut replaced).await, "someone else has taken over");
+    let (reason, hands) = tokio::join!(close_reason(&mut replaced), connect(&service, INPUT));
+    assert_eq!(reason, "someone else has taken over");
+    answering(&mut hands.unwrap(), release()).await;
     drop(hold_shift().await);
     release().await;
     assert!(!service.log().contains("hunter2") && !service.log().contains("ShiftLeft"));
@@ -185,10 +189,7 @@ async fn taking_over_stops_a_task_and_keeps_it_out_until_the_button_ends_that() 
         service.post(&format!("{task}/respond"), json!({"user_message": "yes"})).await;
         assert_eq!(service.wait_for_task(&task, "result").await["result"], "It is yours.");
     };
-    tokio::select! {
-        () = allow_again => {}
-        reason = close_reason(&mut hands) => panic!("{reason}"),
-    }
+    answering(&mut hands, allow_again).await;
     assert!(
         service.get(&format!("{task}/episode")).await.1.to_string().contains("the user stopped the input")
     );

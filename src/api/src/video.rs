@@ -9,9 +9,10 @@ use std::time::Duration;
 use app::App;
 use axum::extract::ws::{Message, close_code};
 use axum::response::Response;
-use capture::{LiveFeed, LiveUpdate, Screen};
-use protocol::Size;
+use capture::change::CellMask;
+use capture::{FrameMeta, LiveFeed, LiveUpdate, Screen};
 use protocol::status::{ScreenState, ScreenStatus};
+use protocol::{Rect, Size};
 use serde::Serialize;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, interval};
@@ -44,6 +45,10 @@ enum Notice {
         codec: String,
         #[serde(flatten)]
         size: Size,
+    },
+    /// The next frame differs visibly from the last only in this region, which a viewer can draw sooner than all of it.
+    Changed {
+        region: Rect,
     },
     NoPicture {
         screen: Box<ScreenStatus>,
@@ -107,18 +112,25 @@ async fn stream(app: &App, screen: &Screen, socket: &mut Socket) -> Result<Infal
             LiveUpdate::Frame(..) if is_strict(app) => {
                 return Err(SocketEnd::close(close_code::POLICY, STRICT_REFUSAL));
             }
-            LiveUpdate::Frame(packet, size) => {
+            LiveUpdate::Frame(frame) => {
+                let (packet, size) = (&frame.packet, frame.meta.mode.size);
                 if packet.keyframe {
                     let other_codec = || SocketEnd::close(close_code::ERROR, "the video is not H.264");
                     let codec = packet.codec_name().ok_or_else(other_codec)?;
                     socket.send(json_message(&Notice::Keyframe { codec, size })).await?;
+                } else if let Some(region) = changed_region(&frame.meta) {
+                    socket.send(json_message(&Notice::Changed { region })).await?;
                 }
-                socket.send(Message::Binary(packet.data)).await?;
+                socket.send(Message::Binary(packet.data.clone())).await?;
             }
         }
         pings += 1;
         socket.send(Message::Ping(pings.to_be_bytes().to_vec().into())).await?;
     }
+}
+
+fn changed_region(frame: &FrameMeta) -> Option<Rect> {
+    frame.changes.iter().map(|change| CellMask::ALL.area(change.tile, frame.mode.size)).reduce(Rect::union)
 }
 
 fn is_strict(app: &App) -> bool {

@@ -3,16 +3,17 @@
 //! A viewer holds nothing but the time of the last frame that it got, so a slow one costs no memory and keeps
 //! nobody waiting. Whatever it has not fetched when the next keyframe comes is skipped.
 
+use std::sync::Arc;
+
 use base::clock::Timestamp;
-use devices::media::Packet;
-use protocol::Size;
 use tokio::sync::watch;
 
+use crate::ring::Frame;
 use crate::screen::{CaptureState, Screen};
 
 pub enum LiveUpdate {
     /// A frame that can be decoded after those that came before it.
-    Frame(Packet, Size),
+    Frame(Arc<Frame>),
     /// Capture has stopped, or has another reason than before.
     NoPicture,
 }
@@ -36,7 +37,7 @@ impl<'a> LiveFeed<'a> {
                 Ok(Some(frame)) => {
                     self.last_frame = Some(frame.meta.at);
                     self.last_state = CaptureState::Live;
-                    return LiveUpdate::Frame(frame.packet.clone(), frame.meta.mode.size);
+                    return LiveUpdate::Frame(frame);
                 }
                 Err(state) if state != self.last_state => {
                     self.last_state = state;

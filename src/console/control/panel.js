@@ -140,7 +140,8 @@ function describe(isLive, hasFocus, surface) {
   const inControl = (hint) => ({ tone: "busy", symbol: "pointer", title: "You have control", hint });
   if (IS_TOUCH) return inControl("");
   if (document.pointerLockElement === surface) return inControl(`${ESCAPE_CHORD} frees your keyboard and mouse.`);
-  return inControl(hasFocus ? `${ESCAPE_CHORD} frees your keyboard.` : "Click the picture to type.");
+  const pointing = box.status.pointer.state === "unsupported" ? " To point here, choose “Capture mouse”." : "";
+  return inControl((hasFocus ? `${ESCAPE_CHORD} frees your keyboard.` : "Click the picture to type.") + pointing);
 }
 
 /** In full screen, this gets the page keys such as Alt+Tab and Escape. Not every browser has it. */

@@ -43,8 +43,8 @@ export function showLive(picture, name, signal, onShown = () => {}) {
 
   async function showVideo() {
     const startedAt = performance.now();
-    const onFrame = (frame) => {
-      picture.draw(frame, DESCRIPTION);
+    const onFrame = (frame, region) => {
+      picture.draw(frame, DESCRIPTION, region);
       notePicture();
     };
     await playVideo(name, signal, { onFrame, onNoPicture: (status) => showPlaceholder(noPictureMessage(status)) });
