@@ -14,6 +14,7 @@ mod self_test;
 pub mod video;
 pub mod vnc;
 mod worker;
+mod x11;
 
 pub use protocol::status::{DeviceState, DeviceStatus};
 

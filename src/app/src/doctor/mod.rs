@@ -89,6 +89,7 @@ pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> 
             vec![Check::failed("video", "a source or an encoder does not answer", "See the kernel's log.")]
         }
     };
+    let peripherals = peripherals::check(config, service, video.first()).await;
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
         .chain(data_partition::status().and_then(software::check_data_partition))
@@ -96,7 +97,7 @@ pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> 
         .chain(memory::check(config, service.and_then(|status| status.parts.memory.as_ref())))
         .chain(software::check_tokens(config, service))
         .chain(video)
-        .chain(peripherals::check(config, service).await)
+        .chain(peripherals)
         .chain(service.and_then(|status| status.parts.power.as_ref()).map(peripherals::check_power))
         .chain([ocr, software::check_pdf().await])
         .chain(hosts)

@@ -2,29 +2,44 @@
 
 use std::time::Duration;
 
-use base::config::Config;
+use base::config::{Config, ScreenSource};
+use devices::hid::LayoutFault;
 use devices::{DeviceState, DeviceStatus, Peripheral};
 use futures_util::future::join_all;
 use protocol::PowerStatus;
 use protocol::status::{Parts, Status};
 
-use super::Check;
+use super::{Check, CheckVerdict};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Prefers the running service's status: the service may hold the device, and has other permissions.
-pub async fn check(config: &Config, service: Option<&Status>) -> Vec<Check> {
-    join_all(Peripheral::ALL.map(async |peripheral| {
+pub async fn check(config: &Config, service: Option<&Status>, first_screen: Option<&Check>) -> Vec<Check> {
+    // Each probe logs in anew, and after a few wrong passwords a VNC server locks out the right one too.
+    let has_vnc_failed = matches!(config.screens[0].source, ScreenSource::Vnc(_))
+        && first_screen.is_some_and(|it| it.verdict == CheckVerdict::Failed);
+    let checks = join_all(Peripheral::ALL.map(async |peripheral| {
         let reported = service.map(|status| reported_status(peripheral, &status.parts).clone());
-        match reported.filter(|status| status.state != DeviceState::Starting) {
-            Some(status) => evaluate(peripheral, status, "the service has it ready"),
-            None => evaluate(peripheral, probe(peripheral, config.clone()).await, "it is ready"),
-        }
-    }))
-    .await
-    .into_iter()
-    .flatten()
-    .collect()
+        let (status, if_ready) = match reported.filter(|status| status.state != DeviceState::Starting) {
+            Some(status) => (status, "the service has it ready"),
+            None if has_vnc_failed && matches!(peripheral, Peripheral::Keyboard | Peripheral::Pointer) => {
+                return [None, None];
+            }
+            None => (probe(peripheral, config.clone()).await, "it is ready"),
+        };
+        let types = peripheral == Peripheral::Keyboard
+            && !matches!(status.state, DeviceState::Off | DeviceState::Absent);
+        [evaluate(peripheral, status, if_ready), types.then(|| check_layout(config))]
+    }));
+    checks.await.into_iter().flatten().flatten().collect()
+}
+
+fn check_layout(config: &Config) -> Check {
+    let layout = &config.control.layout;
+    match LayoutFault::of(layout) {
+        Some(fault) => Check::warning("layout", fault, fault.cure()),
+        None => Check::ok("layout", format!("text is typed as on the layout {layout}")),
+    }
 }
 
 pub fn check_power(PowerStatus { device, actions, .. }: &PowerStatus) -> Check {

@@ -5,8 +5,35 @@ use base::config::KeyboardLayout;
 use super::report::{MODIFIERS, modifier_bit};
 use super::stroke::KeyStroke;
 use super::usage::{ALT_GR, ENTER, RIGHT_SHIFT, SHIFT, TAB};
-use super::xkb::{Keysyms, Spellings, XkbKeyboard};
+use super::xkb::{COMPOSE_FILE, Keysyms, Spellings, XkbKeyboard, composer};
 use super::{InputError, MAX_TEXT_CHARS};
+
+/// A package from which the layouts are read is missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum LayoutFault {
+    #[error(
+        "the keyboard layouts are missing, so no text can be typed, and a VNC server may get no key at all"
+    )]
+    NoLayouts,
+    #[error("{COMPOSE_FILE} is missing, so characters that take a dead key cannot be typed")]
+    NoDeadKeys,
+}
+
+impl LayoutFault {
+    pub fn of(layout: &KeyboardLayout) -> Option<Self> {
+        match layout.compile() {
+            None => Some(Self::NoLayouts),
+            Some(_) => composer().is_none().then_some(Self::NoDeadKeys),
+        }
+    }
+
+    pub fn cure(self) -> &'static str {
+        match self {
+            Self::NoLayouts => "Install the package xkb-data, and restart the service.",
+            Self::NoDeadKeys => "Install the package libx11-data, and restart the service.",
+        }
+    }
+}
 
 /// What the keys of one layout mean. On a machine without XKB data it is empty.
 #[derive(Default)]

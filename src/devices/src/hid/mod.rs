@@ -38,6 +38,7 @@ use tokio::sync::oneshot;
 use self::back_end::BackEnd;
 pub(crate) use self::back_end::cure;
 use self::layout::Keymap;
+pub use self::layout::LayoutFault;
 pub use self::live::LiveEvent;
 pub use self::meaning::Key;
 use self::port::{GadgetPaths, HidPort};
@@ -81,6 +82,7 @@ pub struct Hid {
     pointer: Health,
     inbox: Arc<Mutex<Inbox>>,
     in_use: tokio::sync::Mutex<()>,
+    last_request_at: Mutex<Timestamp>,
     pub(crate) worker: Option<Worker>,
 }
 
@@ -122,7 +124,16 @@ impl Hid {
         if worker.is_none() || !control.pointer {
             pointer.report(Err(DeviceError::off("pointer")));
         }
-        Self { keymap, back_end: None, keyboard, pointer, inbox, in_use: Default::default(), worker }
+        Self {
+            keymap,
+            back_end: None,
+            keyboard,
+            pointer,
+            inbox,
+            in_use: Default::default(),
+            last_request_at: Mutex::default(),
+            worker,
+        }
     }
 
     /// Returns false where no input can ever be sent: control is off, or the machine has no way to send it.
@@ -227,12 +238,18 @@ impl Hid {
         // A modifier that a person holds would change the keys.
         self.send_live(LiveEvent::ReleaseAll);
         let requested_at = Timestamp::now();
+        *self.last_request_at.lock() = requested_at;
         self.inbox.lock().request = Some(HidRequest { reports, needs_caps_lock_off, requested_at, reply });
         worker.wake();
         match tokio::time::timeout(timeout, outcome).await {
             Ok(Ok(outcome)) => outcome,
             _ => Err(InputError::Interrupted),
         }
+    }
+
+    /// Returns when the latest keys or motions began to be sent.
+    pub fn last_request_at(&self) -> Timestamp {
+        *self.last_request_at.lock()
     }
 
     pub fn keyboard_status(&self) -> DeviceStatus {

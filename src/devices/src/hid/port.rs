@@ -31,7 +31,7 @@ pub trait HidPort {
     /// Returns whether the computer has collected the function's last report.
     fn is_free(&self, function: HidFunction) -> bool;
     fn send(&self, report: HidReport) -> Result<(), DeviceError>;
-    /// Returns the state of the Caps Lock LED, if the computer has set it since the last call.
+    /// Returns whether Caps Lock is on, if the link can tell now. A gadget hears of each change only once.
     fn caps_lock(&self) -> Option<bool>;
     /// Unbinds and rebinds the gadget, which is the only way to withdraw an uncollected report.
     fn replug(self) -> Result<(), DeviceError>;

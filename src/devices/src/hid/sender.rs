@@ -52,6 +52,7 @@ pub struct HidSender {
     stalled: Option<HidFunction>,
     /// An uncollected input report could not be withdrawn.
     has_stuck_input: bool,
+    /// What the link last told of Caps Lock.
     caps_lock: bool,
 }
 

@@ -84,7 +84,7 @@ impl EventSink for VncSink {
     }
 
     fn caps_lock(&self) -> Option<bool> {
-        self.connection.take_caps_lock_change()
+        self.connection.caps_lock()
     }
 }
 
@@ -114,7 +114,7 @@ impl VncSink {
     fn keysym(&self, usage: u8, modifiers: u8) -> u32 {
         let keysym = |modifiers| self.keymap.keysym(usage, modifiers).unwrap_or(0);
         let is_letter = u8::try_from(keysym(modifiers)).is_ok_and(|latin| char::from(latin).is_alphabetic());
-        if !is_letter || !self.connection.is_caps_lock_on() {
+        if !is_letter || self.caps_lock() != Some(true) {
             return keysym(modifiers);
         }
         let shifts = modifier_bit(SHIFT) | modifier_bit(RIGHT_SHIFT);
@@ -161,10 +161,11 @@ mod tests {
     use crate::hid::port::HidPort;
     use crate::hid::report::HidReport;
     use crate::hid::{Buttons, Motion};
-    use crate::vnc::scripted::{Peer, ScriptedServer, qemu};
+    use crate::vnc::scripted::{Peer, ScriptedServer, leds, qemu};
 
     const LEFT: Buttons = Buttons { left: true, right: false, middle: false };
     const SHIFT_L: u32 = 0xffe1;
+    const CAPS: u32 = 0xffe5;
     /// This is the last key to be released on a new connection.
     const SUPER_R: u32 = 0xffec;
 
@@ -213,6 +214,22 @@ mod tests {
         }
         assert_received(&mut peer, [ClientMessage::Pointer { buttons: 0, at: [31, 0] }]);
         assert_eq!(port.send(HidReport::keys(&[4])).unwrap_err().state, DeviceState::NoHost);
+    }
+
+    #[test]
+    fn caps_lock_is_known_from_its_press_on_and_before_the_server_tells() {
+        let (server, mut back_end) = start();
+        let mut peer = server.admit(&[leds(false)]);
+        let port = open(&mut back_end);
+        peer.wait_for(key(false, SUPER_R, None));
+        for (is_on, letter) in [(true, 'A'), (false, 'a')] {
+            for keys in [&[CAPS_LOCK][..], &[], &[4], &[]] {
+                port.send(HidReport::keys(keys)).unwrap();
+            }
+            let typed = [(true, CAPS), (false, CAPS), (true, letter.into()), (false, letter.into())];
+            assert_received(&mut peer, typed.map(|(is_down, keysym)| key(is_down, keysym, None)));
+            assert_eq!([port.caps_lock(), port.caps_lock()], [Some(is_on); 2]);
+        }
     }
 
     #[test]

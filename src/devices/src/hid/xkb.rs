@@ -10,7 +10,7 @@ use super::stroke::KeyStroke;
 use super::usage::{ALT_GR, DIGITS, INTERNATIONAL, KEYPAD, LETTERS, NUM_LOCK, SHIFT, SPACE, xkb_keycode};
 
 /// Every UTF-8 locale builds on this file. A user's own rules would not be the watched computer's.
-const COMPOSE_FILE: &str = "/usr/share/X11/locale/en_US.UTF-8/Compose";
+pub const COMPOSE_FILE: &str = "/usr/share/X11/locale/en_US.UTF-8/Compose";
 const DEAD_KEYSYMS: RangeInclusive<u32> = 0xfe50..=0xfe93;
 /// Polytonic Greek stacks three accents.
 const MAX_DEAD_KEYS: usize = 3;
@@ -94,7 +94,7 @@ impl XkbKeyboard {
     }
 }
 
-fn composer() -> Option<compose::State> {
+pub fn composer() -> Option<compose::State> {
     let mut context = xkb::Context::new(xkb::CONTEXT_NO_DEFAULT_INCLUDES);
     context.set_log_level(xkb::LogLevel::Critical);
     let rules = std::fs::read(COMPOSE_FILE).ok()?;

@@ -1,58 +1,78 @@
 //! Sends input to an X11 display, through the XTEST extension.
 
-use std::fmt::Display;
+use std::io::ErrorKind;
+use std::time::Duration;
 
+use base::clock::Timestamp;
 use protocol::Size;
 use x11rb::connection::{Connection, RequestConnection};
-use x11rb::errors::ReplyError;
+use x11rb::errors::{ConnectionError, ReplyError};
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
     KeyButMask, MOTION_NOTIFY_EVENT, Window,
 };
 use x11rb::protocol::xtest::{self, ConnectionExt as _};
-use x11rb::rust_connection::RustConnection;
 
 use super::events::{BUTTONS, EventPort, EventSink, InputEvent};
 use super::usage;
+use crate::x11::{self, X11Connection};
 use crate::{DeviceError, DeviceState};
 
 /// The details of a motion event.
 const ABSOLUTE: u8 = 0;
 const RELATIVE: u8 = 1;
+/// A server that did not answer is not asked again so soon, so the input that has waited for it fails at once.
+const STALL_RETRY_DELAY: Duration = Duration::from_millis(500);
 
 pub struct XtestBackEnd {
     display: String,
     port: Option<EventPort<XtestSink>>,
+    last_stall: Option<(Timestamp, DeviceError)>,
 }
 
 impl XtestBackEnd {
     pub fn new(display: String) -> Self {
-        Self { display, port: None }
+        Self { display, port: None, last_stall: None }
     }
 
     pub fn open(&mut self) -> Result<EventPort<XtestSink>, DeviceError> {
-        self.port.take_if(|port| port.with_sink(|sink| sink.modifiers().is_err()));
+        if let Some((_, error)) = self.last_stall.as_ref().filter(|(at, _)| at.elapsed() < STALL_RETRY_DELAY)
+        {
+            return Err(error.clone());
+        }
+        let port = self.check_or_connect();
+        self.port = port.clone().ok();
+        self.last_stall = port.clone().err().filter(is_stall).map(|error| (Timestamp::now(), error));
+        port
+    }
+
+    fn check_or_connect(&self) -> Result<EventPort<XtestSink>, DeviceError> {
         if let Some(port) = &self.port {
-            return Ok(port.clone());
+            match port.with_sink(|sink| sink.modifiers()).map_err(|error| fault(&self.display, error)) {
+                Ok(_) => return Ok(port.clone()),
+                Err(error) if is_stall(&error) => return Err(error),
+                // The server may have been restarted.
+                Err(_) => {}
+            }
         }
         let sink = XtestSink::connect(&self.display)?;
-        sink.release_all().map_err(|error| gone(&self.display, error))?;
-        Ok(self.port.insert(EventPort::new(sink)).clone())
+        sink.release_all().map_err(|error| fault(&self.display, error))?;
+        Ok(EventPort::new(sink))
     }
 }
 
 pub struct XtestSink {
     display: String,
-    connection: RustConnection,
+    connection: X11Connection,
     root: Window,
 }
 
 impl XtestSink {
     pub fn connect(display: &str) -> Result<Self, DeviceError> {
         let (connection, screen) =
-            RustConnection::connect(Some(display)).map_err(|error| gone(display, error))?;
+            x11::connect(display).map_err(|error| fault(display, ConnectionError::from(error)))?;
         let xtest = connection.extension_information(xtest::X11_EXTENSION_NAME);
-        if xtest.map_err(|error| gone(display, error))?.is_none() {
+        if xtest.map_err(|error| fault(display, error))?.is_none() {
             let cause = format!("X11 display {display} lacks the XTEST extension");
             return Err(DeviceError::new(DeviceState::Unsupported, cause));
         }
@@ -101,7 +121,7 @@ impl XtestSink {
 
 impl EventSink for XtestSink {
     fn send(&mut self, event: InputEvent) -> Result<(), DeviceError> {
-        self.perform(event).map_err(|error| gone(&self.display, error))
+        self.perform(event).map_err(|error| fault(&self.display, error))
     }
 
     fn caps_lock(&self) -> Option<bool> {
@@ -109,6 +129,17 @@ impl EventSink for XtestSink {
     }
 }
 
-fn gone(display: &str, error: impl Display) -> DeviceError {
-    DeviceError::new(DeviceState::NoHost, format!("X11 display {display}: {error}"))
+fn fault(display: &str, error: impl Into<ReplyError>) -> DeviceError {
+    let error = error.into();
+    let state = match &error {
+        ReplyError::ConnectionError(ConnectionError::IoError(io)) if io.kind() == ErrorKind::TimedOut => {
+            DeviceState::Stalled
+        }
+        _ => DeviceState::NoHost,
+    };
+    DeviceError::new(state, format!("X11 display {display}: {error}"))
+}
+
+fn is_stall(error: &DeviceError) -> bool {
+    error.state == DeviceState::Stalled
 }

@@ -49,7 +49,8 @@ impl FaultKind {
                 "Set `password` in [[screen]] to the VNC server's, and restart the service."
             }
             Self::Denied => {
-                "Let the VNC server admit this machine with a plain password, through an SSH tunnel if need be."
+                "Let the VNC server admit this machine with a plain password, through an SSH tunnel if need be. \
+                 After wrong passwords, a server refuses for a while, so wait."
             }
             Self::NoEncoder => {
                 "Install GStreamer's x264 or OpenH264 plugin (gstreamer1.0-plugins-ugly or -bad)."

@@ -23,8 +23,6 @@ pub struct Connection {
 struct State {
     server: ServerInfo,
     size: Size,
-    /// The state of Caps Lock, if it has changed since it was last taken.
-    caps_lock_change: Option<bool>,
     /// This runs ahead of the server's report, which may come only after the next letter has been sent.
     caps_lock: Option<bool>,
     /// Where we last put the pointer.
@@ -81,17 +79,14 @@ impl Connection {
         self.state.lock().size
     }
 
-    pub fn is_caps_lock_on(&self) -> bool {
-        self.state.lock().caps_lock == Some(true)
+    /// Returns `None` if the server does not tell.
+    pub fn caps_lock(&self) -> Option<bool> {
+        self.state.lock().caps_lock
     }
 
     /// Records that Caps Lock is about to be pressed.
     pub fn toggle_caps_lock(&self) {
         self.state.lock().caps_lock.iter_mut().for_each(|is_on| *is_on = !*is_on);
-    }
-
-    pub fn take_caps_lock_change(&self) -> Option<bool> {
-        self.state.lock().caps_lock_change.take()
     }
 
     pub(super) fn is_watched(&self) -> bool {
@@ -102,7 +97,6 @@ impl Connection {
     pub(super) fn publish(&self, decoder: &Decoder, picture: Option<RawFrame>) {
         let mut state = self.state.lock();
         if state.server.caps_lock != decoder.server.caps_lock {
-            state.caps_lock_change = decoder.server.caps_lock;
             state.caps_lock = decoder.server.caps_lock;
         }
         if decoder.server.pointer_mode == Some(PointerMode::Relative) {
@@ -141,11 +135,13 @@ impl Viewer {
         let is_incremental = state.is_complete && (self.shown.is_some() || state.picture.is_some());
         let request = ClientMessage::RequestUpdate { is_incremental, size: state.size };
         let was_requested = std::mem::replace(&mut state.is_requested, true);
-        let is_qemu = state.server.is_qemu();
         drop(state);
-        if !was_requested {
-            self.connection.send(request)?;
-        }
+        if was_requested { Ok(()) } else { self.connection.send(request) }
+    }
+
+    /// Has QEMU look at its guest's screen now, or 30 ms after its last look. Other servers need no prompting.
+    pub fn prompt(&self) -> Result<(), VncFault> {
+        let is_qemu = self.connection.server().is_qemu();
         if is_qemu { self.connection.send(ClientMessage::KEEP_QEMU_POLLING) } else { Ok(()) }
     }
 

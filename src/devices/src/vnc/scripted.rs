@@ -1,10 +1,11 @@
 //! A VNC server whose every byte a test decides, for the faults and races that real ones do not show on demand.
 
 use std::io::Write;
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::time::Duration;
 
 use base::config::VncAddress;
+use socket2::{Domain, Socket, Type};
 
 use super::wire::{ClientMessage, ReadFields, encoding};
 
@@ -14,15 +15,28 @@ pub const SIDE: u16 = 32;
 pub struct ScriptedServer {
     listener: TcpListener,
     pub address: VncAddress,
+    /// Keeps the port from others after the listener has closed.
+    reservation: Socket,
 }
 
 pub struct Peer(pub TcpStream);
 
 impl ScriptedServer {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap().to_string().parse().unwrap();
-        Self { listener, address }
+        let reservation = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        reservation.set_reuse_address(true).unwrap();
+        reservation.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
+        let address = reservation.local_addr().unwrap().as_socket().unwrap();
+        Self {
+            listener: TcpListener::bind(address).unwrap(),
+            address: address.to_string().parse().unwrap(),
+            reservation,
+        }
+    }
+
+    /// Refuses connections from now on. While the result lives, only a server that asks for this port can get it.
+    pub fn close(self) -> (VncAddress, Socket) {
+        (self.address, self.reservation)
     }
 
     pub fn accept(&self) -> Peer {
@@ -83,6 +97,10 @@ pub fn rectangle(area: [u16; 4], encoding: i32, data: &[u8]) -> Vec<u8> {
 
 pub fn filled(area: [u16; 4], grey: u8) -> Vec<u8> {
     rectangle(area, encoding::RAW, &vec![grey; usize::from(area[2]) * usize::from(area[3]) * 4])
+}
+
+pub fn leds(is_caps_lock_on: bool) -> Vec<u8> {
+    rectangle([0; 4], encoding::QEMU_LEDS, &[u8::from(is_caps_lock_on) << 2])
 }
 
 /// Returns the news by which QEMU makes itself known.

@@ -15,6 +15,9 @@ use crate::vnc::{Viewer, VncClient, VncError, VncFault};
 
 /// A change that comes just after a repeated picture still gets a time of its own in a clip.
 const MIN_FRAME_GAP: Duration = Duration::from_millis(2);
+/// QEMU is prompted this far into a period. A change that came just after a repeated picture would have to wait
+/// for that in the encoder and in the viewer's decoder.
+const PROMPT_DELAY: Duration = Duration::from_millis(22);
 
 pub struct VncSource {
     client: Arc<VncClient>,
@@ -22,6 +25,7 @@ pub struct VncSource {
     /// The start of the next period that has no frame yet.
     period_start: Timestamp,
     has_requested: bool,
+    has_prompted: bool,
     last_frame_at: Timestamp,
     counters: FrameCounters,
 }
@@ -30,7 +34,15 @@ impl VncSource {
     pub fn new(client: Arc<VncClient>) -> Self {
         let now = Timestamp::now();
         let counters = FrameCounters::default();
-        Self { client, viewer: None, period_start: now, has_requested: false, last_frame_at: now, counters }
+        Self {
+            client,
+            viewer: None,
+            period_start: now,
+            has_requested: false,
+            has_prompted: false,
+            last_frame_at: now,
+            counters,
+        }
     }
 
     fn read(&mut self, deadline: Timestamp) -> Result<Option<RawFrame>, ScreenError> {
@@ -51,14 +63,23 @@ impl VncSource {
             viewer.request().ok();
         }
         let period_end = self.period_start + PERIOD;
-        let has_changed = viewer.wait_for_change(left().min(period_end - Timestamp::now()));
+        let prompt_at = self.period_start + PROMPT_DELAY;
+        let wait_until =
+            |viewer: &mut Viewer, time| viewer.wait_for_change(left().min(time - Timestamp::now()));
+        let mut has_changed = wait_until(viewer, prompt_at);
+        if (has_changed || Timestamp::now() >= prompt_at) && !std::mem::replace(&mut self.has_prompted, true)
+        {
+            viewer.prompt().ok();
+        }
+        has_changed = has_changed || wait_until(viewer, period_end);
         let now = Timestamp::now();
         if !has_changed && now < period_end {
             return Ok(None);
         }
 
         let missed = (now - period_end).div_duration_f64(PERIOD) as u32;
-        (self.period_start, self.has_requested) = (period_end + PERIOD * missed, false);
+        self.period_start = period_end + PERIOD * missed;
+        (self.has_requested, self.has_prompted) = (false, false);
         check_size(viewer.connection.size())?;
         let Some(picture) = &viewer.shown else { return Ok(None) };
         self.counters.lost += u64::from(missed);

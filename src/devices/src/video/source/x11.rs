@@ -4,6 +4,7 @@
 //! when the display goes away or shrinks, and those are the moments that the ring must outlive.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
@@ -14,11 +15,11 @@ use x11rb::connection::Connection;
 use x11rb::protocol::shm::{self, ConnectionExt as _};
 use x11rb::protocol::xfixes::ConnectionExt as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder, Window};
-use x11rb::rust_connection::RustConnection;
 
 use super::{FrameCounters, FrameSource, check_size, sleep_until};
 use crate::media::{BGRX_BYTES, Cursor, DEFAULT_PERIOD as PERIOD, RawFrame};
 use crate::video::{FaultKind, ScreenError};
+use crate::x11::{self, X11Connection};
 
 const ALL_PLANES: u32 = !0;
 
@@ -26,7 +27,7 @@ type XResult<T> = Result<T, Box<dyn std::error::Error>>;
 
 pub struct X11Source {
     name: String,
-    connection: RustConnection,
+    connection: X11Connection,
     root: Window,
     size: Size,
     /// The shared memory that the server writes frames into. A display on another machine has none.
@@ -40,8 +41,10 @@ pub struct X11Source {
 
 impl X11Source {
     pub fn open(name: &str) -> Result<Self, ScreenError> {
-        let (connection, screen) = RustConnection::connect(Some(name))
-            .map_err(|error| gone(name, format!("{error}; check DISPLAY and XAUTHORITY")))?;
+        let (connection, screen) = x11::connect(name).map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => gone(name, error),
+            _ => gone(name, format!("{error}; check DISPLAY and XAUTHORITY")),
+        })?;
         let setup = connection.setup();
         let screen = &setup.roots[screen];
         if screen.root_depth != 24 || setup.image_byte_order != ImageOrder::LSB_FIRST {
@@ -124,7 +127,7 @@ fn gone(name: &str, error: impl std::fmt::Display) -> ScreenError {
 }
 
 /// Returns the pointer, which the root window's pixels lack, and where it points.
-fn read_cursor(connection: &RustConnection, root: Window) -> XResult<(Cursor, [u32; 2])> {
+fn read_cursor(connection: &X11Connection, root: Window) -> XResult<(Cursor, [u32; 2])> {
     let place = |x: i16, y: i16| [x, y].map(|part| part.max(0) as u32);
     let Some(image) = connection.xfixes_get_cursor_image().ok().and_then(|asked| asked.reply().ok()) else {
         // The server withholds a shape once the program that made it has ended, as `xsetroot` does at once.
@@ -139,7 +142,7 @@ fn read_cursor(connection: &RustConnection, root: Window) -> XResult<(Cursor, [u
     Ok((cursor, place(image.x, image.y)))
 }
 
-fn share_memory(connection: &RustConnection, size: Size) -> XResult<(shm::Seg, File)> {
+fn share_memory(connection: &X11Connection, size: Size) -> XResult<(shm::Seg, File)> {
     let segment = connection.generate_id()?;
     let bytes = size.area() as u32 * BGRX_BYTES as u32;
     Ok((segment, connection.shm_create_segment(segment, bytes, false)?.reply()?.shm_fd.into()))

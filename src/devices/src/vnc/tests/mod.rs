@@ -76,7 +76,7 @@ fn a_server_that_never_speaks_or_stops_answering_is_given_up_and_tried_again() {
     assert_eq!(frozen.receive(), ClientMessage::PING.bytes());
     wait_for_fault(&client, VncFault::Silent);
 
-    drop(server);
+    let _closed = server.close();
     wait_for_fault(&client, VncFault::Refused);
 }
 
@@ -108,12 +108,12 @@ fn what_comes_during_a_pause_is_not_kept() {
     let client = client(&server.address, PATIENCE);
     let mut peer = server.admit(&[]);
     let connection = Arc::clone(&watch(&client).connection);
-    peer.send(&update(&[filled(WHOLE, 255), rectangle([0; 4], encoding::QEMU_LEDS, &[4])]));
-    until(|| connection.take_caps_lock_change());
+    peer.send(&update(&[filled(WHOLE, 255), leds(true)]));
+    until(|| connection.caps_lock());
 
     let mut viewer = watch(&client);
-    peer.send(&update(&[filled([0, 0, 1, 1], 0), rectangle([0; 4], encoding::QEMU_LEDS, &[0])]));
-    until(|| connection.take_caps_lock_change());
+    peer.send(&update(&[filled([0, 0, 1, 1], 0), leds(false)]));
+    until(|| connection.caps_lock().filter(|is_on| !is_on));
     assert!(!viewer.wait_for_change(Duration::ZERO));
     viewer.request().unwrap();
     assert_eq!(peer.receive(), request(false, SCREEN));
@@ -125,7 +125,7 @@ fn qemu_is_kept_polling_and_its_pointer_is_drawn_where_we_put_it() {
     let client = client(&server.address, PATIENCE);
     let mut peer = server.admit(&qemu(true));
     let mut viewer = watch(&client);
-    viewer.request().unwrap();
+    viewer.prompt().unwrap();
     peer.wait_for(ClientMessage::KEEP_QEMU_POLLING);
     let dot = rectangle([1, 0, 2, 1], encoding::CURSOR, &[&[255; 8][..], &[0x40]].concat());
     peer.send(&update(&[filled(WHOLE, 0), dot]));
@@ -160,7 +160,7 @@ fn pattern(count: usize, colours: usize, longest: usize, rng: &mut fastrand::Rng
 #[test]
 fn every_kind_of_tile_from_tigervnc_gives_the_frame_that_converting_its_screen_would() {
     let (width, height) = (203, 151);
-    let address = ScriptedServer::start().address;
+    let (address, _reservation) = ScriptedServer::start().close();
     let options = format!("-displayfd 1 -geometry {width}x{height} -depth 24 -rfbport {}", address.port);
     let mut xvnc = Command::new("Xtigervnc");
     xvnc.args(options.split(' ')).args(["-localhost", "-SecurityTypes", "None", "-nocursor"]);
