@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
+use protocol::status::{DeviceState, Status};
 use protocol::{
     ChatEvent, Episode, EpisodeStep, Event, GoalRequest, RespondRequest, TaskId, TaskList, TaskState,
     TaskView,
@@ -60,7 +61,10 @@ pub async fn run(client: &Client, command: Option<TaskCommand>) -> Result<()> {
     let command = command.unwrap_or(TaskCommand::List);
     let request = match &command {
         TaskCommand::List => return client.show(client.get("api/tasks"), describe_all).await,
-        TaskCommand::Add { goal, .. } => client.post("api/tasks").json(&body(goal)),
+        TaskCommand::Add { goal, .. } => {
+            warn_without_keyboard(client).await;
+            client.post("api/tasks").json(&body(goal))
+        }
         TaskCommand::Show { id } => {
             return client.show(client.get(&route(id, "/episode")), describe_episode).await;
         }
@@ -81,6 +85,14 @@ pub async fn run(client: &Client, command: Option<TaskCommand>) -> Result<()> {
     client.print(&reply, |task| describe(task, &[]))?;
     ensure!(parse::<TaskView>(&reply)?.state == TaskState::Completed, "the task was not completed");
     Ok(())
+}
+
+/// Only the model can tell whether a goal needs the keyboard, so the task is not refused here.
+async fn warn_without_keyboard(client: &Client) {
+    let status = client.fetch::<Status>(client.get("api/status")).await;
+    if status.is_ok_and(|it| matches!(it.parts.keyboard.state, DeviceState::Absent | DeviceState::Off)) {
+        eprintln!("This box has no keyboard or mouse on the computer, so a task can only look.");
+    }
 }
 
 /// Returns the service's reply for the task once it has ended.

@@ -2,9 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::net::TcpSocket;
+use x11rb::connection::Connection;
+use x11rb::protocol::Event;
+use x11rb::protocol::xproto::{
+    ButtonPressEvent, ChangeWindowAttributesAux, ConnectionExt, CreateGCAux, EventMask, GX, Rectangle,
+};
 
 use crate::support::screens::Display;
 use crate::support::service::Service;
@@ -21,8 +29,12 @@ fn is_installed(program: &str) -> bool {
     found
 }
 
-fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+/// While the socket lives, the kernel hands its port to nobody, but a server that asks for it can listen there.
+fn reserve_port() -> (u16, TcpSocket) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    (socket.local_addr().unwrap().port(), socket)
 }
 
 fn spawn(program: &str, arguments: &str) -> Process {
@@ -106,11 +118,91 @@ async fn an_x11_display_is_worked_by_xtest_and_what_was_left_down_is_released_at
 }
 
 #[tokio::test]
+async fn a_frozen_x_server_is_named_by_the_screen_and_the_keyboard_and_is_followed_once_it_thaws() {
+    let display = Display::start("320x240", None);
+    let service = start(&display.source(), "").await;
+    let press = async || service.post("/api/input/keys", json!({"keys": ["shift"]})).await;
+    service.wait_for_frames(1).await;
+    assert_eq!(press().await.0, 200);
+
+    display.signal(Signal::STOP);
+    let (status, refusal) = press().await;
+    assert!(status == 503 && refusal.to_string().contains("does not answer"), "{status}: {refusal}");
+    assert_eq!(wait_for_fault(&service, "does not answer").await["state"], "no_signal");
+
+    display.signal(Signal::CONT);
+    until("a press", async || (press().await.0 == 200).then_some(())).await;
+    service.wait_for_screen("pictures", |screen| screen["state"] == "live").await;
+}
+
+#[tokio::test]
+async fn a_tick_in_a_box_is_a_change_and_the_pointers_own_move_is_none() {
+    let display = Display::start("320x240", None);
+    let service = start(&display.source(), "").await;
+    let _window = display.show("Gift wrap");
+    let (x11, _) = x11rb::connect(Some(&display.name)).unwrap();
+    let (root, pen) = (x11.setup().roots[0].root, x11.generate_id().unwrap());
+    x11.create_gc(pen, root, &CreateGCAux::new().function(GX::INVERT)).unwrap();
+    let events = ChangeWindowAttributesAux::new().event_mask(EventMask::BUTTON_PRESS | EventMask::KEY_PRESS);
+    x11.change_window_attributes(root, &events).unwrap().check().unwrap();
+    // The left button and any key tick the box, or clear it.
+    std::thread::spawn(move || {
+        while let Ok(event) = x11.wait_for_event() {
+            if matches!(event, Event::ButtonPress(ButtonPressEvent { detail: 1, .. }) | Event::KeyPress(_)) {
+                let tick = Rectangle { x: 190, y: 190, width: 7, height: 7 };
+                x11.poly_fill_rectangle(root, pen, &[tick]).unwrap().check().unwrap();
+            }
+        }
+    });
+
+    let mut observation = observe(&service, "Gift wrap").await;
+    for (tool, mut action, has_changed) in [
+        ("pointer", json!({"action": "click", "button": "middle", "x": 100, "y": 200}), false),
+        ("pointer", json!({"action": "click", "x": 198, "y": 198}), true),
+        ("keyboard_press", json!({"keys": "space"}), true),
+    ] {
+        action["observation_id"] = observation;
+        let mut result = service.tool(tool, action.clone()).await;
+        assert_eq!(result["screen_changed"], has_changed, "{action}: {}", result["changes"]);
+        observation = result["then"]["result"]["observation_id"].take();
+    }
+}
+
+#[tokio::test]
+async fn the_doctor_names_missing_layouts_and_logs_in_only_once_where_that_fails() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let source = format!("vnc:{}", server.local_addr().unwrap());
+    let (sender, logins) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            client.write_all(b"RFB 003.008\n\x01\x02").unwrap();
+            sender.send(client).ok();
+        }
+    });
+    let display = Display::start("320x240", None);
+    let folder = tempfile::tempdir().unwrap();
+    let doctor = |source: &str| {
+        let mut doctor = Command::new(env!("CARGO_BIN_EXE_afterimage"));
+        doctor.args(["doctor", "--source", source, "--data-dir"]).arg(folder.path());
+        // Neither another service nor any layout is to be found there.
+        doctor.envs(["XDG_RUNTIME_DIR", "XKB_CONFIG_ROOT"].map(|name| (name, folder.path())));
+        let (port, _reservation) = reserve_port();
+        String::from_utf8(doctor.args(["--listen", &format!("127.0.0.1:{port}")]).output().unwrap().stdout)
+            .unwrap()
+    };
+    let report = doctor(&source);
+    assert!(report.contains("wants a password"), "{report}");
+    assert_eq!(logins.try_iter().count(), 1);
+    let report = doctor(&display.source());
+    assert!(report.contains("Install the package xkb-data"), "{report}");
+}
+
+#[tokio::test]
 async fn tigervnc_is_worked_and_followed_through_an_odd_size_and_a_restart() {
     if !is_installed("Xtigervnc") {
         return;
     }
-    let port = free_port();
+    let (port, _reservation) = reserve_port();
     let service = start(&format!("vnc:127.0.0.1:{port}"), "").await;
     assert_eq!(wait_for_fault(&service, "refuses the connection").await["state"], "no_signal");
     let (status, refusal) = service.post("/api/devices/keyboard/test", json!({"text": "a"})).await;
@@ -135,7 +227,7 @@ async fn x11vnc_is_worked_by_keysyms_with_a_password_that_is_never_shown() {
     if !is_installed("x11vnc") {
         return;
     }
-    let (display, port) = (Display::start("640x360", None), free_port());
+    let (display, (port, _reservation)) = (Display::start("640x360", None), reserve_port());
     // A killed service would leave this down, and the text below would then not arrive.
     run_on(&display, "xdotool", &["keydown", "Control_L"]);
     let mut x11vnc = Command::new("x11vnc");
@@ -160,7 +252,7 @@ async fn a_key_opens_the_boot_menu_of_a_qemu_guest() {
     if !is_installed("qemu-system-x86_64") {
         return;
     }
-    let port = free_port();
+    let (port, _reservation) = reserve_port();
     let screen = format!("-vnc 127.0.0.1:{}", port - 5900);
     let _guest =
         spawn("qemu-system-x86_64", &format!("-m 32 -nic none -boot menu=on,splash-time=65000 {screen}"));

@@ -205,7 +205,7 @@ async fn a_secret_is_stored_nowhere_and_a_keyboard_alone_has_no_pointer() {
 }
 
 #[tokio::test]
-async fn with_no_back_end_a_task_can_look_and_is_refused_without_a_question() {
+async fn with_no_back_end_a_task_can_look_and_fails_at_its_first_action_whatever_its_model_would_say() {
     if std::fs::exists("/dev/hidg0").unwrap() {
         return std::io::stderr().write_all(b"skipped: this machine has a USB gadget\n").unwrap();
     }
@@ -215,13 +215,16 @@ async fn with_no_back_end_a_task_can_look_and_is_refused_without_a_question() {
             let press = json!({"observation_id": seen["observation_id"], "keys": "f2"});
             Reply::Calls(vec![("keyboard_press", press); 2])
         }
-        _ => Reply::Text("FAILED: It has no keyboard."),
+        _ => Reply::Text("The setup is open."),
     })
     .await;
     let clip = Clip::still();
     let service = start(&clip.source(), &host.config(), &[]).await;
-    let task = service.create_task("Open the setup").await;
-    assert_eq!(service.wait_for_task(&task, "result").await["state"], "failed");
+    let added = service.run(&["task", "add", "Open the setup"]).await;
+    assert!(String::from_utf8_lossy(&added.stderr).contains("can only look"), "{added:?}");
+    let task = "/api/tasks/1";
+    let ended = service.wait_for_task(task, "result").await;
+    assert!(ended["state"] == "failed" && ended["result"].to_string().contains("vnc:"), "{ended}");
     let steps = service.get(&format!("{task}/episode")).await.1["steps"].take();
     for (step, words) in
         ["Quarterly report", "has no keyboard or mouse", "was not run"].into_iter().enumerate()

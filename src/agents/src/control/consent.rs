@@ -28,9 +28,7 @@ impl Control {
         plan: &InputPlan,
         observation: &Observation,
     ) -> Result<AllowedTask<'a>, ControlError> {
-        if !self.hid.has_back_end() {
-            return Err(ControlError::NoBackEnd);
-        } else if observation.view.is_none() && !action.is_one_key() {
+        if observation.view.is_none() && !action.is_one_key() {
             return Err(ControlError::NoSignal);
         }
         let parts = action.key_parts(&self.hid)?;

@@ -49,13 +49,15 @@ use tokio_util::sync::CancellationToken;
 use self::action::InputPlan;
 use self::consent::{AllowedTask, dialog_confirmed_by};
 use self::live::Person;
-use self::result::{Outcome, Shortfall};
+use self::result::{Outcome, Shortfall, SmallChanges};
 use crate::tasks::{TaskRun, Tasks};
 
 /// This allows time for a slow model to answer. The real safeguard is that the target must not change.
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
 pub const CONSENT_TIMEOUT: Duration = Duration::from_secs(600);
 pub const MAX_CHORDS: usize = 64;
+const NO_BACK_END_RESULT: &str = "It needs a keyboard or mouse, and this box has none on that computer. That takes a USB \
+    device port, or a first screen with a vnc: or x11: source. Nothing was sent.";
 
 /// Each message tells a model why its action failed, and what to do differently.
 #[derive(Debug, thiserror::Error)]
@@ -72,10 +74,7 @@ pub enum ControlError {
         "nothing was sent: the screen has no signal, so press only one key, such as shift, and look again"
     )]
     NoSignal,
-    #[error(
-        "nothing was sent, and nothing can be: this box has no keyboard or mouse on that computer, which takes a USB \
-         gadget, or an `x11:` or `vnc:` screen. If the task needs one, it has failed; say so"
-    )]
+    #[error("nothing was sent: this box has no keyboard or mouse on that computer")]
     NoBackEnd,
     #[error(
         "key: it would type or confirm on screens that nobody has seen; repeat only a function key, escape, delete, \
@@ -162,6 +161,9 @@ impl Control {
         }
         if matches!(action, InputAction::Point { .. }) && !self.config.pointer {
             return Err(ControlError::KeyboardOnly);
+        } else if let Some(task) = task.filter(|_| !self.hid.has_back_end()) {
+            task.refuse(NO_BACK_END_RESULT);
+            return Err(ControlError::NoBackEnd);
         }
         let observation = self.fresh_observation(observation_id)?;
         let plan = action.plan(&observation, &self.hid)?;
@@ -182,13 +184,14 @@ impl Control {
             task.into_iter().for_each(TaskRun::withdraw_consent);
             return Err(ControlError::TakenOver);
         }
+        let small_changes = SmallChanges::after(&plan);
         let sent =
             halt.run_until_cancelled(self.send(action, plan, &observation, allowed.as_ref(), audience)).await;
         if sent.is_none() {
             task.into_iter().for_each(TaskRun::withdraw_consent);
         }
         let (before, outcome) = sent.ok_or(ControlError::Halted)??;
-        self.observe_result(before, outcome, audience).await
+        self.observe_result(before, outcome, small_changes, audience).await
     }
 
     /// Stops the input that is being sent. Its task must then ask before it sends more.

@@ -10,6 +10,7 @@ use protocol::{Rect, Selection, Size};
 use screen::eyes::{Difference, Look, ScreenView, encode};
 use serde::Serialize;
 
+use super::action::{Gesture, InputPlan};
 use super::navigator::{MenuError, Position};
 use super::{Control, ControlError};
 
@@ -56,6 +57,25 @@ pub enum Outcome {
     Short(Shortfall),
 }
 
+/// Says from when on a change as small as a tick is an action's effect, and not the pointer's own movement.
+#[derive(Clone, Copy)]
+pub enum SmallChanges {
+    FromTheStart,
+    /// The pointer has been seen to arrive by then, or else is not drawn.
+    FromTheClick,
+    Never,
+}
+
+impl SmallChanges {
+    pub fn after(plan: &InputPlan) -> Self {
+        match plan {
+            InputPlan::Pointer(path) if matches!(path.gesture, Gesture::Click { .. }) => Self::FromTheClick,
+            InputPlan::Pointer(_) => Self::Never,
+            _ => Self::FromTheStart,
+        }
+    }
+}
+
 /// Each message tells a model why its action fell short, and what to do differently.
 #[derive(Debug, thiserror::Error)]
 pub enum Shortfall {
@@ -92,15 +112,26 @@ impl Control {
         &self,
         before: Option<Look>,
         outcome: Outcome,
+        small_changes: SmallChanges,
         audience: Audience,
     ) -> Result<ActionResult, ControlError> {
+        let sent_at = self.hid.last_request_at();
         let (settled, after) = self.look_once_settled(before.as_ref().map(|it| &it.view)).await?;
         let mut result = ActionResult { settled, ..outcome.judge(after.as_ref()) };
-        let regions =
-            before.as_ref().zip(after.as_ref()).map(|(Look { view: old, .. }, Look { view: new, .. })| {
-                let Difference { regions, phrases } = old.difference(new, &old.animated);
-                merge_areas(regions.into_iter().chain(phrases), new.size())
-            });
+        let mut regions = None;
+        if let (Some(Look { view: old, .. }), Some(Look { view: new, .. })) = (&before, &after) {
+            let since = match small_changes {
+                SmallChanges::FromTheStart => Some(old.at()),
+                SmallChanges::FromTheClick => Some(sent_at),
+                SmallChanges::Never => None,
+            };
+            let Difference { regions: mut areas, phrases } = old.difference(new, &old.animated);
+            areas.extend(phrases);
+            if let Some(since) = since.filter(|_| areas.is_empty()) {
+                areas = self.eyes.lasting_changes(since, old, new).await?;
+            }
+            regions = Some(merge_areas(areas, new.size()));
+        }
         result.screen_changed =
             regions.as_ref().map_or(before.is_some() != after.is_some(), |it| !it.is_empty());
         let deny_check = DenyCheck::from_iter(before.iter().chain(&after).map(|it| &it.latest.deny_check));

@@ -28,6 +28,7 @@ struct RunState {
     began: Timestamp,
     stopped_since: Option<Timestamp>,
     pause: Option<WaitReason>,
+    refusal: Option<&'static str>,
 }
 
 impl std::fmt::Debug for TaskRun {
@@ -38,12 +39,15 @@ impl std::fmt::Debug for TaskRun {
 
 impl TaskRun {
     pub(super) fn new(id: TaskId, tasks: Tasks) -> Self {
-        let state = RunState { began: Timestamp::now(), stopped_since: None, pause: None };
+        let state = RunState { began: Timestamp::now(), stopped_since: None, pause: None, refusal: None };
         Self { id, tasks, state: Arc::new(Mutex::new(state)), typing: Arc::default() }
     }
 
     /// Waits for a cancel or a steer. A steer is returned again until it is marked as applied.
     pub async fn interruption(&self) -> Interruption {
+        if self.state.lock().refusal.is_some() {
+            return Interruption::Cancel;
+        }
         self.tasks.until(TaskTable::interruption).await
     }
 
@@ -65,6 +69,11 @@ impl TaskRun {
 
     pub fn take_pause(&self) -> Option<WaitReason> {
         self.state.lock().pause.take()
+    }
+
+    /// Fails the task with `result` once the current call has its result, whatever the model would do next.
+    pub fn refuse(&self, result: &'static str) {
+        self.state.lock().refusal = Some(result);
     }
 
     fn goal(&self) -> String {
@@ -116,6 +125,7 @@ impl TaskRun {
     }
 
     pub async fn end(self, outcome: RunOutcome) {
+        let outcome = self.state.lock().refusal.map_or(outcome, |result| RunOutcome::Failed(result.into()));
         self.tasks.change(|table| table.end_run(self.id, outcome));
         self.tasks.flush_or_log().await;
     }

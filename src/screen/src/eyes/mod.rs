@@ -6,6 +6,7 @@
 mod clock;
 mod countdown;
 mod grounding;
+mod lasting;
 mod motion;
 mod read_method;
 mod stillness;

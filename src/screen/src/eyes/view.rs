@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base::clock::Timestamp;
 use capture::change::{is_notable, merge_areas};
 use capture::{CellLumas, FrameIndex};
 use ocr::{OcrPage, Phrase, ReadCost, Word};
@@ -41,6 +42,10 @@ impl ScreenView {
         self.index.mode.size
     }
 
+    pub fn at(&self) -> Timestamp {
+        self.index.at
+    }
+
     /// Returns the tiles that are animated in both views. One that moved only before, as in scrolling, is no video.
     pub fn video_until(&self, later: &Self) -> Vec<Rect> {
         self.animated.iter().filter(|tile| later.animated.contains(tile)).copied().collect()
@@ -51,18 +56,26 @@ impl ScreenView {
         if self.index.mode != later.index.mode {
             return Difference { regions: vec![later.size().to_rect()], phrases: Vec::new() };
         }
-        let clocks = self.page.phrases().filter(|it| clock::has_time(&it.text)).map(|it| it.area);
-        let elapsed = later.index.at - self.index.at;
-        // A digit less moves the rest of its line.
-        let countdowns = self.page.phrases().filter_map(|old| {
-            Some(later.page.phrases().find(|new| has_counted_down(old, new, elapsed))?.area.union(old.area))
-        });
-        let ignored = Vec::from_iter(clocks.chain(countdowns).chain(video.iter().copied()));
+        let ignored = self.changing_by_itself(later, video);
         let areas = self.index.changed_areas(&later.index, [&self.lumas, &later.lumas]).into_iter();
         let mut regions =
             merge_areas(areas.filter(|area| !ignored.iter().any(|it| it.intersects(*area))), self.size());
         regions.retain(is_notable);
-        Difference { regions, phrases: changed_phrases(&self.page, &later.page, elapsed, video) }
+        Difference {
+            regions,
+            phrases: changed_phrases(&self.page, &later.page, later.at() - self.at(), video),
+        }
+    }
+
+    /// Returns the areas of clocks and countdowns, and the tiles of `video`.
+    pub(super) fn changing_by_itself(&self, later: &Self, video: &[Rect]) -> Vec<Rect> {
+        let clocks = self.page.phrases().filter(|it| clock::has_time(&it.text)).map(|it| it.area);
+        let elapsed = later.at() - self.at();
+        // A digit less moves the rest of its line.
+        let countdowns = self.page.phrases().filter_map(|old| {
+            Some(later.page.phrases().find(|new| has_counted_down(old, new, elapsed))?.area.union(old.area))
+        });
+        clocks.chain(countdowns).chain(video.iter().copied()).collect()
     }
 }
 

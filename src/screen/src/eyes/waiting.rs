@@ -37,7 +37,11 @@ impl Eyes {
             .await
     }
 
-    async fn poll(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> Result<bool, CaptureError> {
+    pub(super) async fn poll(
+        &self,
+        limit: Duration,
+        mut is_done: impl FnMut() -> bool,
+    ) -> Result<bool, CaptureError> {
         let polling = async {
             while !is_done() {
                 sleep(POLL_INTERVAL).await;
