@@ -19,9 +19,9 @@ companion: ## Build the optional program for the watched computer
 	@echo "Built $(TARGET_DIR)/release/afterimage-companion; docs/companion.md says how to pair it"
 
 HOST_OPTIONS = $(if $(PROFILE),--profile '$(PROFILE)') $(if $(MODEL),--model '$(MODEL)') \
-    $(if $(LISTEN),--listen '$(LISTEN)') $(if $(PORT),--port '$(PORT)')
+    $(if $(LISTEN),--listen '$(LISTEN)') $(if $(PORT),--port '$(PORT)') $(if $(VOICE),--voice '$(VOICE)')
 
-host: ## Set up and start the model servers (PROFILE=small for a CPU; LISTEN=0.0.0.0, PORT=8080, MODEL=OWNER/NAME-GGUF)
+host: ## Set up and start the model servers (PROFILE=small for a CPU; LISTEN=0.0.0.0, PORT=8080, MODEL=OWNER/NAME-GGUF, VOICE=de_DE-thorsten-medium)
 	@scripts/install-deps models
 	@host/kit start $(HOST_OPTIONS)
 
@@ -56,7 +56,7 @@ test-guests: ## Work firmware, GRUB, an installer and a browser in QEMU (BINARY=
 	scripts/python tests/guests/requirements.txt -m pytest tests/guests$(if $(MODEL_URL),/qualify.py) -k '$(ONLY)' \
 	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage)
 
-test-models: ## Run the service against real llama-servers, Whisper and Piper (downloads 4 GB once; slow on a CPU)
+test-models: ## Run the service against real llama-servers, Ollama, Whisper and Piper (downloads 4 GB once; slow on a CPU)
 	@scripts/install-deps build run test models
 	@host/test-models
 

@@ -5,9 +5,11 @@ import ipaddress
 import os
 import secrets
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
+import ollama
 import processes
 import profiles
 import units
@@ -45,9 +47,12 @@ def prepare(arguments: argparse.Namespace) -> Host:
     if arguments.profile == "small" and arguments.model:
         raise KitError("PROFILE=small has its own models. Leave out PROFILE or MODEL.")
     STATE.mkdir(mode=0o700, parents=True, exist_ok=True)
-    is_small = arguments.profile == "small"
-    profile = profiles.small() if is_small else profiles.default(arguments.model or profiles.DEFAULT_MODEL)
-    key = None if arguments.listen.is_loopback else key_file()
+    voice = weights.Voice(arguments.voice)
+    if arguments.profile == "small":
+        profile = profiles.small(voice)
+    else:
+        profile = profiles.default(arguments.model or profiles.DEFAULT_MODEL, voice)
+    key = key_file() if arguments.key or not arguments.listen.is_loopback else None
     return Host(profile, str(arguments.listen), arguments.port, key)
 
 
@@ -59,9 +64,7 @@ def print_configuration(host: Host) -> None:
     CONFIG_PATH.write_text(host.configuration(local_address(host)))
     log("\nPut this in the box's /etc/afterimage/config.toml, or enter it in the console's settings:\n")
     print(host.configuration(host.listen if local_address(host) == host.listen else socket.gethostname()), flush=True)
-    if host.key_file:
-        log("Whisper and Piper check no key, so keep this machine on a network that you trust.")
-    else:
+    if ipaddress.ip_address(host.listen).is_loopback:
         log("Only this machine can reach them. For a box on the network, add LISTEN=0.0.0.0.")
 
 
@@ -89,13 +92,14 @@ def write_units(arguments: argparse.Namespace) -> None:
 
 
 def run_with_models(arguments: argparse.Namespace) -> None:
-    profiles.small()
+    profiles.small(weights.Voice(profiles.DEFAULT_VOICE))
     weights.TINY_CHAT.fetch()
     # These go last, so that an environment's other programs hide none of the system's.
     path = [os.environ["PATH"], *(str(program.find().parent) for program in (LLAMA, WHISPER))]
-    # The names avoid the AFTERIMAGE_ prefix, which the service would read as configuration.
-    os.environ.update(PATH=os.pathsep.join(path), TEST_MODELS_DIR=str(MODELS), TEST_PIPER_PYTHON=sys.executable)
-    os.execvp(arguments.command[0], arguments.command)
+    provided = {"PATH": os.pathsep.join(path), "TEST_MODELS_DIR": str(MODELS), "TEST_PIPER_PYTHON": sys.executable}
+    with ollama.serving() as url:
+        environment = os.environ | provided | {"AFTERIMAGE_TEST_OLLAMA_URL": url}
+        sys.exit(subprocess.run(arguments.command, env=environment, check=False).returncode)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -103,6 +107,8 @@ def parser() -> argparse.ArgumentParser:
     host.add_argument("--profile", choices=["default", "small"], default="default", help="small runs on a CPU")
     host.add_argument("--model", help=f"a repository or folder of GGUF files, in place of {profiles.DEFAULT_MODEL}")
     host.add_argument("--listen", type=ip_address, default="127.0.0.1", help="default: %(default)s")
+    host.add_argument("--key", action="store_true", help="ask for the key on loopback too, as behind a tunnel")
+    host.add_argument("--voice", default=profiles.DEFAULT_VOICE, help="one of Piper's; default: %(default)s")
     host.add_argument("--port", type=first_port, default=8080, help="the first of five; default: %(default)s")
 
     kit = argparse.ArgumentParser(prog="host/kit", description=__doc__)
@@ -110,7 +116,7 @@ def parser() -> argparse.ArgumentParser:
     commands.add_parser("start", parents=[host], help="start the servers in the background").set_defaults(run=start)
     commands.add_parser("stop", help="stop them").set_defaults(run=stop)
     commands.add_parser("units", parents=[host], help="write systemd units instead").set_defaults(run=write_units)
-    tests = commands.add_parser("exec", help="run a command that finds the small models and their programs")
+    tests = commands.add_parser("exec", help="run a command that finds the small models, their programs and an Ollama")
     tests.add_argument("command", nargs="+")
     tests.set_defaults(run=run_with_models)
     return kit

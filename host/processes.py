@@ -14,6 +14,7 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
+import back_ends
 from common import STATE, KitError, log
 from profiles import Host, Server
 
@@ -29,7 +30,10 @@ def start(host: Host, address: str) -> None:
     try:
         started = [(server, spawn(host, server)) for server in host.profile.servers]
         for server, process in started:
-            wait_until_healthy(server, process, host.url(server, address))
+            url = host.url(server, address) + server.health_route
+            wait_until_healthy(server.name, process, url, log_path(server), host.key())
+            back_end = back_ends.describe(process.pid, log_path(server).read_text(errors="replace"))
+            log(f"The {server.name} server runs on {back_end}.")
     except BaseException:
         stop()
         raise
@@ -89,23 +93,24 @@ def spawn(host: Host, server: Server) -> subprocess.Popen[bytes]:
     return process
 
 
-def wait_until_healthy(server: Server, process: subprocess.Popen[bytes], url: str) -> None:
-    log(f"Waiting for the {server.name} server at {url}")
+def wait_until_healthy(
+    name: str, process: subprocess.Popen[bytes], url: str, log_file: Path, key: str | None = None
+) -> None:
+    log(f"Waiting for the {name} server at {url}")
     deadline = time.monotonic() + START_TIMEOUT
-    while not is_healthy(url + server.health_route):
+    while not is_healthy(url, key):
         if process.poll() is not None or time.monotonic() > deadline:
             problem = f"is not ready after {START_TIMEOUT} s" if process.poll() is None else "has stopped"
-            log_tail = log_path(server).read_text(errors="replace").splitlines()[-LOG_TAIL_LINES:]
-            raise KitError(
-                "\n".join([*log_tail, f"The {server.name} server {problem}. Its log is {log_path(server)}."])
-            )
+            log_tail = log_file.read_text(errors="replace").splitlines()[-LOG_TAIL_LINES:]
+            raise KitError("\n".join([*log_tail, f"The {name} server {problem}. Its log is {log_file}."]))
         time.sleep(0.2)
 
 
-def is_healthy(url: str) -> bool:
+def is_healthy(url: str, key: str | None) -> bool:
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    request = urllib.request.Request(url, headers={"Authorization": f"Bearer {key}"} if key else {})
     try:
-        without_proxy.open(url, timeout=5).close()
+        without_proxy.open(request, timeout=5).close()
     except OSError:
         return False
     return True

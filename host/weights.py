@@ -1,5 +1,6 @@
 """Fetches the models from Hugging Face on first use."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from checkpoint import Checkpoint
 from common import CACHE, MODELS, KitError, log
 
 QUANTISATION = "Q4_K_M"
+VOICES_REVISION = "787e2bde51f316fdd6727dbe37b765f37c766413"
 
 
 def download(repository: str, revision: str | None, patterns: list[str], folder: Path) -> Path:
@@ -48,15 +50,27 @@ class ConvertedModel:
 
 @dataclass(frozen=True)
 class Voice:
-    path: str
-    revision: str
+    """One of Piper's voices."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z]{2,3}_[A-Z]{2}-\w+-\w+", self.name):
+            raise KitError(f"'{self.name}' is not the name of a Piper voice, such as de_DE-thorsten-medium.")
+
+    @property
+    def language(self) -> str:
+        return self.name.partition("_")[0]
 
     def fetch(self) -> Path:
-        file = MODELS / Path(self.path).name
+        file = MODELS / f"{self.name}.onnx"
         if not file.exists():
+            path = "/".join([self.language, *self.name.split("-"), file.name])
             # The voice file is moved last, because its presence marks the download as complete.
-            parts = [f"{self.path}.json", self.path]
-            folder = download("rhasspy/piper-voices", self.revision, parts, CACHE / "downloads/voices")
+            parts = [f"{path}.json", path]
+            folder = download("rhasspy/piper-voices", VOICES_REVISION, parts, CACHE / "downloads/voices")
+            if not (folder / path).exists():
+                raise KitError(f"rhasspy/piper-voices has no voice {self.name}.")
             MODELS.mkdir(parents=True, exist_ok=True)
             for part in parts:
                 (folder / part).replace(MODELS / Path(part).name)
@@ -95,4 +109,3 @@ SMALL_VISION = ConvertedModel(
 EMBEDDINGS = ConvertedModel("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 WHISPER_TINY = ConvertedModel("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "bin")
 WHISPER_SMALL = ConvertedModel("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", "bin")
-VOICE = Voice("en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", "787e2bde51f316fdd6727dbe37b765f37c766413")
