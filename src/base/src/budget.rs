@@ -13,6 +13,8 @@ use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
 pub const MIB: usize = 1 << 20;
+/// Most documents can be read within this much.
+pub const DOCUMENT_BYTES: usize = 128 * MIB;
 /// Work that a person waits for waits this long for memory.
 pub const INTERACTIVE_WAIT: Duration = Duration::from_secs(5);
 pub const BACKGROUND_WAIT: Duration = Duration::from_secs(60);

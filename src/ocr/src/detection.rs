@@ -10,7 +10,7 @@ use petgraph::unionfind::UnionFind;
 use picture::{crop, dimensions, shrink};
 use protocol::{Rect, Size};
 
-use crate::line::TextLine;
+use crate::line::{MIN_BASELINE_STEP, MIN_LEVEL_WIDTH, TextLine};
 use crate::networks::Networks;
 use crate::{OcrError, tiling};
 
@@ -19,7 +19,7 @@ const CELL: Size = Size { width: 4, height: 2 };
 const CAP_HEIGHT_UNIT: f32 = 10.0;
 /// A cell above this logit lies in a line. The threshold is low, since the reader network ignores non-text.
 const MIN_CELL_LOGIT: f32 = -0.4;
-const MIN_CELLS: u32 = 3;
+const MIN_CELLS: usize = 3;
 const CAP_HEIGHTS: std::ops::RangeInclusive<f32> = 4.5..=72.0;
 /// The network sees too little of a very large letter, so it also runs on a copy this much smaller.
 const DOWNSCALE_FACTOR: u32 = 4;
@@ -43,11 +43,10 @@ struct PyramidLevel<'a> {
 }
 
 /// A run of adjacent cells in one row.
-#[derive(Clone, Copy)]
 struct CellRun {
     row: u32,
     line: TextLine,
-    cells: u32,
+    cells: Vec<TextLine>,
 }
 
 impl<'a> LineSearch<'a> {
@@ -134,17 +133,15 @@ impl PyramidLevel<'_> {
             let columns = tile.x / CELL.width..tile.right().div_ceil(CELL.width);
             let inside = Vec::from_iter(columns.filter(|&column| at(0, row, column) > MIN_CELL_LOGIT));
             for columns in inside.chunk_by(|a, b| a + 1 == *b) {
-                let plane = |plane| columns.iter().map(move |&column| at(plane, row, column));
-                let cells = columns.len() as u32;
-                let cap_height = CAP_HEIGHT_UNIT * (plane(1).sum::<f32>() / cells as f32).exp();
-                let line = TextLine {
-                    left: (columns[0] * CELL.width) as f32,
-                    right: ((columns[0] + cells) * CELL.width) as f32,
-                    baseline: (row as f32 + 0.5) * CELL.height as f32
-                        + cap_height * plane(2).sum::<f32>() / cells as f32,
+                let logarithms = columns.iter().map(|&column| at(1, row, column));
+                let cap_height = CAP_HEIGHT_UNIT * (logarithms.sum::<f32>() / columns.len() as f32).exp();
+                let cells = Vec::from_iter(columns.iter().map(|&column| TextLine {
+                    left: (column * CELL.width) as f32,
+                    right: ((column + 1) * CELL.width) as f32,
+                    baseline: (row as f32 + 0.5) * CELL.height as f32 + cap_height * at(2, row, column),
                     cap_height,
-                };
-                self.runs.push(CellRun { row, line, cells });
+                }));
+                self.runs.push(CellRun { row, line: average(&cells), cells });
             }
         }
         Ok(input.len() as u32)
@@ -162,19 +159,48 @@ impl PyramidLevel<'_> {
         }
         let mut labelled = Vec::from_iter(sets.into_labeling().into_iter().zip(self.runs));
         labelled.sort_by_key(|(label, _)| *label);
-        let segments = labelled.chunk_by(|a, b| a.0 == b.0).filter_map(|runs| {
-            let runs = || runs.iter().map(|(_, run)| run);
-            let cells: u32 = runs().map(|run| run.cells).sum();
-            let mean = |field: fn(&TextLine) -> f32| {
-                runs().map(|run| field(&run.line) * run.cells as f32).sum::<f32>() / cells as f32
-            };
-            let baseline = mean(|line| line.baseline);
-            let cap_height = mean(|line| line.cap_height);
-            let is_line = cells >= MIN_CELLS && CAP_HEIGHTS.contains(&cap_height);
-            let span = runs().map(|run| run.line).reduce(TextLine::joined).filter(|_| is_line)?;
-            Some(TextLine { baseline, cap_height, ..span })
-        });
-        merge_segments(segments.collect())
+        let mut segments = Vec::new();
+        for runs in labelled.chunk_by(|a, b| a.0 == b.0) {
+            let mut cells = Vec::from_iter(runs.iter().flat_map(|(_, run)| run.cells.iter().copied()));
+            cells.sort_by(|a, b| a.left.total_cmp(&b.left));
+            if cells.len() >= MIN_CELLS {
+                split_at_steps(&cells, &mut segments);
+            }
+        }
+        segments.retain(|line| CAP_HEIGHTS.contains(&line.cap_height));
+        merge_segments(segments)
+    }
+}
+
+/// Returns the line that spans some cells, which are in order from the left.
+fn average(cells: &[TextLine]) -> TextLine {
+    let mean = |field: fn(&TextLine) -> f32| cells.iter().map(field).sum::<f32>() / cells.len() as f32;
+    TextLine {
+        left: cells[0].left,
+        right: cells[cells.len() - 1].right,
+        baseline: mean(|cell| cell.baseline),
+        cap_height: mean(|cell| cell.cap_height),
+    }
+}
+
+/// Cuts the cells of a line wherever its baseline steps, as it does where a tooltip lies on prose.
+fn split_at_steps(cells: &[TextLine], lines: &mut Vec<TextLine>) {
+    let whole = average(cells);
+    let reach = MIN_LEVEL_WIDTH * whole.cap_height;
+    let first_from = |x: f32| cells.partition_point(|cell| cell.left < x);
+    let steps = (1..cells.len()).filter(|&at| cells[at - 1].left < cells[at].left).filter_map(|at| {
+        let x = cells[at].left;
+        let sides = [&cells[first_from(x - reach).min(at - 1)..at], &cells[at..first_from(x + reach)]];
+        let [before, after] = sides.map(average);
+        (whole.left + reach <= x && x + reach <= whole.right)
+            .then(|| (at, (before.baseline - after.baseline).abs()))
+    });
+    match steps.max_by(|a, b| a.1.total_cmp(&b.1)) {
+        Some((at, step)) if step >= MIN_BASELINE_STEP * whole.cap_height => {
+            split_at_steps(&cells[..at], lines);
+            split_at_steps(&cells[at..], lines);
+        }
+        _ => lines.push(whole),
     }
 }
 

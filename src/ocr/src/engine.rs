@@ -161,8 +161,9 @@ impl Engine {
         {
             return Ok(None);
         }
-        let needs_rereading =
-            |word: &Word| word.confidence() < REREAD_THRESHOLD && !word.text.contains(FOREIGN);
+        let needs_rereading = |word: &Word| {
+            word.confidence() < REREAD_THRESHOLD && !word.is_cut_off && !word.text.contains(FOREIGN)
+        };
         let mut words = Vec::<Word>::new();
         let mut rest = &first[..];
         for run in first.chunk_by(|a, b| needs_rereading(a) == needs_rereading(b)) {

@@ -6,6 +6,9 @@ use protocol::Rect;
 
 /// The depth of descenders below the baseline, in cap heights.
 const DESCENT: f32 = 0.3;
+/// Over this many cap heights, a baseline is found so exactly that a step of that many begins another line.
+pub const MIN_LEVEL_WIDTH: f32 = 4.0;
+pub const MIN_BASELINE_STEP: f32 = 0.17;
 
 /// The position and size of a line of text, in pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,6 +41,11 @@ impl TextLine {
         self.baseline < self.cap_height || self.baseline + DESCENT * self.cap_height + MARGIN > height as f32
     }
 
+    /// Returns whether the top or the bottom of a picture runs through the letters' bodies.
+    pub fn is_cut_off(self, height: u32) -> bool {
+        self.baseline < 0.75 * self.cap_height || self.baseline > height as f32 - 1.0
+    }
+
     /// Returns the part of the line that covers `span`, plus up to `reach` cap heights on each side.
     pub fn with_context(self, span: Range<f32>, reach: f32) -> Self {
         let left = self.left.clamp(span.start - reach * self.cap_height, span.start);
@@ -55,10 +63,12 @@ impl TextLine {
     pub fn adjoins(self, other: Self) -> bool {
         let small = self.cap_height.min(other.cap_height);
         let large = self.cap_height.max(other.cap_height);
-        // The size of a letter or two is hard to tell.
-        let tolerance = if self.width().min(other.width()) < 2.0 * large { 1.6 } else { 1.33 };
+        // The size and the baseline of a letter or two are hard to tell.
+        let width = self.width().min(other.width()) / large;
+        let tolerance = if width < 2.0 { 1.6 } else { 1.33 };
+        let step = if width < MIN_LEVEL_WIDTH { 0.3 } else { MIN_BASELINE_STEP };
         self.left.max(other.left) - self.right.min(other.right) < large
-            && (other.baseline - self.baseline).abs() < 0.3 * large
+            && (other.baseline - self.baseline).abs() < step * large
             && large < tolerance * small
     }
 

@@ -9,6 +9,8 @@ use crate::word::{DOUBT_THRESHOLD, Word};
 const MIN_CONFIDENCE: f32 = 0.7;
 /// An icon is often read as a character or two, but seldom with this much confidence.
 const MIN_SHORT_CONFIDENCE: f32 = 0.85;
+/// The top of a `p` is an `n`, so half a line is often misread with much confidence.
+const MIN_CUT_OFF_CONFIDENCE: f32 = 0.98;
 /// The distance in pixels by which two readings of one word may differ.
 const MAX_SHIFT: u32 = 4;
 /// More doubts would fill a model's context, and say only that the text is hard to read.
@@ -52,6 +54,7 @@ impl Phrase {
                 area,
                 certainties: text.chars().map(certainty).collect(),
                 background: 0,
+                is_cut_off: false,
                 track: crate::Track::default(),
             }
         };
@@ -62,7 +65,11 @@ impl Phrase {
         let certainties = || self.words.iter().flat_map(|word| &word.certainties);
         let count = certainties().count();
         let mean = certainties().map(|it| it.probability).sum::<f32>() / count as f32;
-        mean >= if count < 3 { MIN_SHORT_CONFIDENCE } else { MIN_CONFIDENCE }
+        mean >= match count {
+            _ if self.words.iter().any(|word| word.is_cut_off) => MIN_CUT_OFF_CONFIDENCE,
+            ..3 => MIN_SHORT_CONFIDENCE,
+            _ => MIN_CONFIDENCE,
+        }
     }
 
     /// Returns the number of its characters that are doubtful.

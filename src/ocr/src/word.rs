@@ -29,6 +29,8 @@ pub struct Word {
     pub(super) certainties: Vec<Certainty>,
     /// The luma behind the word.
     pub(super) background: u8,
+    /// The picture's edge hid a part of its letters.
+    pub(super) is_cut_off: bool,
     pub track: Track,
 }
 
@@ -53,7 +55,15 @@ impl Word {
         let area = place.area().intersection(dimensions(luma).to_rect());
         // The box of a narrow letter is nearly all ink.
         let around = area.expanded(Size { width: area.height / 4, height: 0 }, dimensions(luma));
-        Self { text, area, certainties, background: median(luma, around), track: Track::default() }
+        let is_cut_off = place.is_cut_off(luma.height());
+        Self {
+            text,
+            area,
+            certainties,
+            background: median(luma, around),
+            is_cut_off,
+            track: Track::default(),
+        }
     }
 
     /// Splits the letters of a strip at its spaces.

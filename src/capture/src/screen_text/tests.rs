@@ -171,6 +171,24 @@ fn a_line_is_one_entry_through_a_fade_a_slide_and_a_pointer() {
 }
 
 #[test]
+fn a_line_keeps_its_last_letter_beside_something_that_flickers() {
+    let mut film = Film::new();
+    let line = write(blank(), (45, 50), 20, "Copying notes");
+    for frame in 0..30 {
+        let mut picture = line.clone();
+        imageops::replace(
+            &mut picture,
+            &GrayImage::from_pixel(12, 8, Luma([frame % 2 * 120 + 120])),
+            178,
+            54,
+        );
+        film.show(&picture, 1);
+    }
+    film.transcriber.flush().unwrap();
+    assert_eq!(film.lines(), [("Copying notes", 0, None)]);
+}
+
+#[test]
 fn a_page_that_returns_is_not_read_again_and_a_still_one_gives_no_update() {
     let (mut film, lines) = (Film::new(), log(6));
     film.show(&page(&lines, 0), 5);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::WorkerLostError;
-use base::budget::{MIB, MemoryBudget};
+use base::budget::{DOCUMENT_BYTES, MIB, MemoryBudget};
 use base::clock::{Heartbeat, Timestamp};
 use ocr::{Effort, Ocr};
 use tokio_util::sync::CancellationToken;
@@ -27,8 +27,6 @@ const RETRY_DELAY: Duration = Duration::from_secs(5);
 const STEP_TIMEOUT: Duration = Duration::from_secs(300);
 /// A decoder with its frames takes this much at 1080p.
 const DECODER_BYTES: usize = 24 * MIB;
-/// Only the first screen catches up when less than this is free, which is what a document needs.
-const MIN_FREE_BYTES: usize = 128 * MIB;
 
 pub struct Worker {
     pub screen: Arc<Screen>,
@@ -124,7 +122,8 @@ impl Worker {
         let start = last + Duration::from_nanos(1);
         if let Some(pinned) = self.screen.pin(start.elapsed() + MAX_FRAME_GAP).1.filter(|_| start < end) {
             let _decoder = self.budget.charge(DECODER_BYTES);
-            let has_memory = || self.is_first_screen || self.budget.free() >= MIN_FREE_BYTES;
+            // Further screens leave room for reading a document.
+            let has_memory = || self.is_first_screen || self.budget.free() >= DOCUMENT_BYTES;
             if !has_memory() {
                 return Ok(transcriber.interrupt(Some(start..end))?);
             }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use base::budget::{BACKGROUND_WAIT, INTERACTIVE_WAIT, MIB, MemoryBudget, Reservation};
+use base::budget::{BACKGROUND_WAIT, DOCUMENT_BYTES, INTERACTIVE_WAIT, MIB, MemoryBudget, Reservation};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use picture::EncodedImage;
@@ -23,8 +23,7 @@ const RENDER_TIMEOUT: Duration = Duration::from_secs(20);
 /// JSON at most doubles the text.
 const MAX_OUTPUT_BYTES: u64 = 2 * MAX_TEXT_BYTES as u64 + (1 << 20);
 const MAX_PROGRESS_LINES: u32 = 100;
-/// Most documents can be read, or rendered, within these limits.
-const MIN_READ_BYTES: usize = 128 * MIB;
+/// Most pages can be rendered within this much.
 const MIN_RENDER_BYTES: usize = 96 * MIB;
 /// A reader that can do with less leaves this much, which is enough for a question about four screens.
 const MARGIN_BYTES: usize = 72 * MIB;
@@ -46,7 +45,7 @@ pub async fn read(
     let file = std::path::absolute(file)?;
     let request = ReaderCommand::Read { file, name: name.into(), languages: languages.into() };
     let attempt = |memory| read_pages(&request, memory, &report);
-    with_memory(budget, MIN_READ_BYTES, BACKGROUND_WAIT, attempt).await
+    with_memory(budget, DOCUMENT_BYTES, BACKGROUND_WAIT, attempt).await
 }
 
 async fn read_pages(

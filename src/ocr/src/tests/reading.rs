@@ -40,6 +40,39 @@ async fn faint_small_text_and_a_headline_are_read() {
 }
 
 #[tokio::test]
+async fn a_note_that_lies_on_prose_is_a_phrase_of_its_own() {
+    for drop in [-3.0, 3.0] {
+        let canvas = Canvas::new(255)
+            .write(
+                SANS,
+                16.0,
+                (10.0, 60.0),
+                30,
+                "The parcel was handed to the carrier on Monday and should arrive this week",
+            )
+            .fill(168, 42, 220, 28, 255)
+            .write(SANS, 15.0, (174.0, 60.0 + drop), 60, "Seat 48 is no longer available");
+        let page = canvas.read().await;
+        assert!(page.phrases().any(|it| it.text == "Seat 48 is no longer available"), "{}", page.text());
+    }
+}
+
+#[tokio::test]
+async fn a_line_that_the_edge_cuts_in_half_is_not_shown_misread() {
+    let canvas = Canvas::new(255).write(SANS, 16.0, (10.0, 30.0), 30, "Shipping and payment").write(
+        SANS,
+        16.0,
+        (10.0, 60.0),
+        30,
+        "Please supply a copy of your passport by Friday",
+    );
+    for height in 55..=60 {
+        let cut = Canvas(imageops::crop_imm(&canvas.0, 0, 0, 560, height).to_image());
+        assert_eq!(cut.read().await.text(), "Shipping and payment", "{height}");
+    }
+}
+
+#[tokio::test]
 async fn a_region_gives_the_whole_phrases_that_reach_into_it() {
     let canvas = Canvas::new(250)
         .write(SANS, 20.0, (20.0, 40.0), 0, "Exit code 137")
