@@ -173,7 +173,7 @@ fn a_line_is_one_entry_through_a_fade_a_slide_and_a_pointer() {
 #[test]
 fn a_line_keeps_its_last_letter_beside_something_that_flickers() {
     let mut film = Film::new();
-    let line = write(blank(), (45, 50), 20, "Copying notes");
+    let line = write(blank(), (52, 50), 20, "Copying notes");
     for frame in 0..30 {
         let mut picture = line.clone();
         imageops::replace(

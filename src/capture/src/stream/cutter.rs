@@ -34,6 +34,13 @@ struct Tile {
     is_blanked: bool,
 }
 
+impl Tile {
+    /// Nothing is known of a tile that has not changed since the first frame.
+    fn may_show_text(self) -> bool {
+        !self.is_blanked && (self.has_text || self.history == 0)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cut {
     Nothing,
@@ -94,6 +101,9 @@ impl Cutter {
             let has_changed = tile.history & 1 == 1;
             let is_animated = tile.history.count_ones() >= MIN_ANIMATED_CHANGES;
             let holds_still = tile.has_text && tile.state_age >= REST_FRAMES;
+            let near =
+                || place(at).expanded(MARGIN, grid).points().map(|(x, y)| (y * grid.width + x) as usize);
+            let is_plain = || ocr::is_on_plain_background(&luma.crop(self.area(place(at))));
             let is_wanted = match (has_changed, tile.is_blanked) {
                 (_, true)
                     if holds_still
@@ -101,18 +111,16 @@ impl Cutter {
                 {
                     true
                 }
-                (true, _) => {
-                    !is_animated
-                        || tile.has_text && ocr::is_on_plain_background(&luma.crop(self.area(place(at))))
-                }
+                (true, _) => !is_animated || tile.has_text && is_plain(),
                 (false, _) => false,
             };
             if is_wanted {
-                let near = place(at).expanded(MARGIN, grid).points();
-                near.for_each(|(x, y)| cuts[(y * grid.width + x) as usize] = Cut::Copy);
+                near().for_each(|it| cuts[it] = Cut::Copy);
             } else if cuts[at] == Cut::Nothing && !tile.is_blanked {
                 if has_changed && !holds_still {
-                    cuts[at] = Cut::Blank;
+                    // The last letter of a line has too few edges to count as text by itself.
+                    let is_beside_text = near().any(|it| self.tiles[it].may_show_text());
+                    cuts[at] = if is_beside_text && is_plain() { Cut::Copy } else { Cut::Blank };
                 } else if place(at).y == self.refreshed_row && tile.history == 0 {
                     cuts[at] = Cut::Copy;
                 }
