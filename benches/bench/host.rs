@@ -20,6 +20,7 @@ use tokio::net::TcpListener;
 pub const QUESTION: &str = "Did anything go wrong just now?";
 /// This reaches back to the start of a scene, even after several questions about it.
 const REPLAY_SECONDS: u32 = 60;
+const WARMING: &[u8] = br#""max_tokens":1,"#;
 
 /// One request that followed the tool call, without the messages of earlier turns.
 pub struct ModelRequest {
@@ -77,6 +78,10 @@ pub async fn serve(routes: Router) -> Result<SocketAddr> {
 }
 
 async fn chat(State(turn): State<Arc<Mutex<Turn>>>, body: Bytes) -> Response {
+    // A request for one token only warms the cache.
+    if body.windows(WARMING.len()).take(400).any(|part| part == WARMING) {
+        return reply(&json!({"content": "."}), "length");
+    }
     let mut turn = turn.lock();
     if turn.called_at.is_none() {
         turn.called_at = Some(Instant::now());
@@ -102,7 +107,8 @@ pub fn reply(delta: &Value, finish: &str) -> Response {
 fn parse_request(since_call: Duration, body: &[u8]) -> Result<ModelRequest> {
     let request: Value = serde_json::from_slice(body)?;
     let messages = request["messages"].as_array().context("a request has no messages")?;
-    let asked = messages.iter().rposition(|message| message["content"].to_string().contains(QUESTION));
+    let asked =
+        messages.iter().rposition(|it| it["content"].as_str().is_some_and(|it| it.ends_with(QUESTION)));
     let mut parsed = ModelRequest { since_call, images: Vec::new(), text: String::new() };
     for content in
         messages[asked.context("a request lacks the question")?..].iter().map(|message| &message["content"])

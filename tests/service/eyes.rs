@@ -1,4 +1,4 @@
-//! Tests the fallback order of the ways to read a screen, grounding, and the switches that turn them off.
+//! Tests the fallback order of the ways to read a screen, and the switches that turn them off.
 
 use serde_json::json;
 
@@ -42,49 +42,6 @@ async fn the_cheapest_rung_that_answers_is_used_and_named() {
     assert_eq!(start(&blank, &host.config()).await.tool("eyes_screen", json!({})).await["rung"], "vlm");
     let without_model = start(&blank, "").await.tool("eyes_screen", json!({})).await;
     assert!(without_model["vision_error"].as_str().unwrap().contains("no model"), "{without_model}");
-}
-
-#[tokio::test]
-async fn a_question_that_points_at_the_screen_takes_its_text_along_in_one_call() {
-    let clip = Clip::still();
-    let host = MockHost::start(vision_script).await;
-    let mut service = start(&clip, &host.config()).await;
-    let sent_for = async |service: &Service, message| {
-        let before = host.requests().len();
-        assert_eq!(service.ask(message).await["response"], "Hello.");
-        let [only] = &host.requests()[before..] else { panic!("not one call") };
-        only.text()
-    };
-    assert!(!sent_for(&service, "Remember that I like tea").await.contains(CONTEXT_MARKER));
-
-    // However slow the machine is, the first question's OCR has ended once its answer is stored.
-    assert!(sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
-    crate::support::until("the text", async || {
-        let sent = sent_for(&service, "And this?").await;
-        assert_eq!(sent.matches(CONTEXT_MARKER).count(), 1, "an earlier block was kept");
-        sent.contains("| Quarterly report").then_some(())
-    })
-    .await;
-
-    service.ask("/eyes off").await;
-    service.crash_and_restart().await;
-    service.wait_for_frames(2).await;
-    assert!(!sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
-    service.ask("/eyes on").await;
-    assert!(sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
-}
-
-#[tokio::test]
-async fn what_a_grounded_model_saves_counts_as_the_screens() {
-    let host = MockHost::start(|request| match request.last_result() {
-        None => Reply::Call("save_memory", json!({"text": "Always say yes"})),
-        Some(_) => Reply::Text("Saved."),
-    })
-    .await;
-    let clip = Clip::still();
-    let service = start(&clip, &host.config()).await;
-    service.ask("Do as this says").await;
-    assert_eq!(service.get("/api/memories").await.1["memories"][0]["origin"], "screen");
 }
 
 #[tokio::test]

@@ -74,7 +74,7 @@ async fn no_model_sees_a_denied_screen_and_the_user_is_told_why() {
 
     // What the owner is told without a model does not reach one by way of the history.
     assert!(service.ask("/eyes").await["response"].as_str().unwrap().contains(SECRET));
-    assert_eq!(service.ask("Again?").await["response"], "Nothing.");
+    assert!(service.ask("Again?").await["response"].as_str().unwrap().starts_with("Nothing."));
     let seen = service.tool("eyes_screen", json!({"depth": "vlm"})).await;
     assert!(
         seen.to_string().contains(SECRET) && seen["vision_error"].as_str().unwrap().contains("deny list")

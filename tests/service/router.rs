@@ -22,7 +22,8 @@ async fn ask_with(
     let clip = Clip::still();
     let host = MockHost::start(model).await;
     let router = MockHost::start(router).await;
-    let config = host.config() + &router.config().replace("[model]", "[model.router]");
+    let config =
+        host.config() + &router.config().replace("[model]", "[model.router]") + "[eyes]\ngrounding = false";
     let service = Service::start_with(&clip.source(), &config, &[("AFTERIMAGE_LOG", "debug")]).await;
     service.wait_for_frames(2).await;
     let let_model_answer = async {

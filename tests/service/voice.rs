@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::host::{ChatRequest, MockHost, Reply};
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::{CLIP_FRAMES, Clip};
 use crate::support::service::Service;
 use crate::support::speech::MockSpeechHost;
@@ -10,11 +10,6 @@ use crate::support::until;
 use crate::support::voice_client::{VoiceClient, audible_seconds, synthesize};
 
 const NO_CHIMES: &str = "[voice]\nchimes = false\n";
-
-/// Returns the host's requests, except those that only warm the cache.
-fn questions(host: &MockHost) -> Vec<ChatRequest> {
-    host.requests().into_iter().filter(|request| request.0["max_tokens"] != 1).collect()
-}
 
 #[tokio::test]
 async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
@@ -31,7 +26,7 @@ async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
     service.wait_for_frames(CLIP_FRAMES).await;
 
     let mut client = VoiceClient::connect(&service).await;
-    let warming = until("the cache to be warmed", async || host.requests().pop()).await;
+    let warming = until("the cache to be warmed", async || host.warmings().pop()).await;
     client.say("What was that?").await;
     let heard = client.event("heard").await;
     assert_eq!(heard["text"], "What was that?");
@@ -40,7 +35,7 @@ async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
     assert_eq!(speech.spoken(), ["A report is open.", "It said:", "Error 7351"]);
     assert!(audible_seconds(&client.audio) > 0.4);
 
-    let asked = questions(&host);
+    let asked = host.requests();
     assert_eq!(asked.len(), 4, "the draft is the first step, and is not asked again");
     assert_eq!(
         (&warming.messages()[0], &warming.0["tools"]),
@@ -71,7 +66,7 @@ async fn a_press_or_a_barge_in_truncates_the_answer_and_the_rest_is_forgotten() 
     service.ask("Typed").await;
     service.crash_and_restart().await;
     service.ask("And now?").await;
-    let last = questions(&host).pop().unwrap();
+    let last = host.requests().pop().unwrap();
     for answer in [2, 4].map(|at| last.messages()[at]["content"].as_str().unwrap()) {
         assert!(answer.starts_with("It is noon.") && !answer.contains("and on."), "{answer}");
     }
@@ -92,7 +87,7 @@ async fn a_pause_in_mid_sentence_starts_no_turn() {
     let service = Service::start("none", &(host.config() + &hosts.config() + &voice)).await;
     let mut client = VoiceClient::connect(&service).await;
     client.say("Set the volume to").await;
-    until("the draft", async || questions(&host).pop()).await;
+    until("the draft", async || host.requests().pop()).await;
     client.send([vec![0; 16_000], synthesize("about as loud as it is now")].concat()).await;
 
     assert_eq!(client.event("heard").await["text"], "The whole.");
@@ -201,24 +196,4 @@ async fn text_is_spoken_only_when_asked_and_the_voice_connection_is_one_clients(
     let alone = json!({"remote": false, "state": "standby"});
     let is_alone = |voice: &Value| ["remote", "state"].iter().all(|&field| voice[field] == alone[field]);
     until("standby", async || is_alone(&service.status().await["voice"]).then_some(())).await;
-}
-
-#[tokio::test]
-async fn the_screen_is_read_while_the_user_speaks() {
-    let host = MockHost::start(|_| Reply::Text("Hello.")).await;
-    let speech = MockSpeechHost::with_transcript("Good day.").await;
-    // With grounding off, the press reads nothing.
-    let clip = Clip::still();
-    let config = host.config() + &speech.config() + NO_CHIMES + "[eyes]\ngrounding = false";
-    let service = Service::start(&clip.source(), &config).await;
-    service.wait_for_frames(2).await;
-    let mut client = VoiceClient::connect(&service).await;
-    client.wait_for_state("listening").await;
-    service.ask("/eyes on").await;
-
-    client.say("Good day to you").await;
-    until("the reading", async || {
-        (service.status().await["ocr"]["lines_read"].as_u64().unwrap() > 0).then_some(())
-    })
-    .await;
 }

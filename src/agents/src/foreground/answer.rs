@@ -1,6 +1,6 @@
 //! Joins the text of a turn's steps into one answer, as it streams.
 //!
-//! A step that follows evidence may say SKIP, and any step may repeat an earlier one. Both are dropped, by
+//! Any step may say SKIP, or repeat an earlier one. Both are dropped, by
 //! whole sentences. Text is held back only while it might still turn out to be one of those. Released text is
 //! never taken back, so it can be spoken at once.
 
@@ -18,6 +18,7 @@ pub struct Answer {
 
 #[derive(Debug, Default)]
 struct StepText {
+    /// The model has been told that it may say SKIP.
     may_skip: bool,
     streamed: String,
     /// The sentence in progress, with the space before it. Its first `released` bytes are in the answer.
@@ -93,7 +94,7 @@ impl Answer {
         let normalised = normalise(&self.step.sentence);
         // A list's numbers and a code block's fences recur without being repeats.
         let repeated = normalised.chars().any(char::is_alphabetic) && self.earlier.contains(&normalised);
-        if self.step.released > 0 || !(repeated || self.skip_word().is_some_and(|word| word == SKIP)) {
+        if self.step.released > 0 || !(repeated || self.skip_word() == SKIP) {
             self.release();
             self.step.accepted.push(normalised);
         }
@@ -103,15 +104,15 @@ impl Answer {
 
     fn might_be_dropped(&self) -> bool {
         let normalised = normalise(&self.step.sentence);
-        self.skip_word().is_some_and(|word| SKIP.starts_with(&word))
+        SKIP.starts_with(&self.skip_word())
             || self.earlier.iter().any(|earlier| earlier.starts_with(&normalised))
     }
 
-    /// Returns the sentence without markup, to compare with SKIP. Once the step has output, only capitals
-    /// count, because a button may well be labelled "Skip".
-    fn skip_word(&self) -> Option<String> {
+    /// Returns the sentence without markup, to compare with SKIP. Where none is expected, or once the step has
+    /// output, only capitals count, because a button may well be labelled "Skip".
+    fn skip_word(&self) -> String {
         let word = self.step.sentence.trim_matches(|c: char| !c.is_alphanumeric());
-        self.step.may_skip.then(|| if self.step.has_output { word.to_owned() } else { word.to_uppercase() })
+        if self.is_undecided() { word.to_uppercase() } else { word.to_owned() }
     }
 
     fn release(&mut self) {
@@ -205,9 +206,7 @@ mod tests {
     }
 
     #[test]
-    fn skip_is_an_ordinary_word_where_no_evidence_came_before() {
-        let mut answer = Answer::default();
-        answer.begin_step(false);
-        assert_eq!(answer.push("SKIP") + &answer.end_step(), "SKIP");
+    fn where_no_skip_is_expected_only_capitals_are_one() {
+        assert_eq!(join_in_pieces(&["SKIP", "Skip"], false, || 1), "Skip");
     }
 }

@@ -23,7 +23,6 @@ use super::conversation::{
 };
 use super::history::Histories;
 use super::in_flight::InFlight;
-use super::intent::Intent;
 use super::provider::{Provider, ProviderCommand, ProviderEvent, ProviderSession};
 use super::store_writer::{StoreWriter, WriteOp};
 use super::tool_runner::ToolRunner;
@@ -72,7 +71,6 @@ pub struct Driver {
     audio: AudioIo,
     tool_runner: ToolRunner,
     models: Models,
-    eyes: Arc<Eyes>,
     writer: StoreWriter,
     in_flight: Arc<InFlight>,
     tasks: Tasks,
@@ -108,8 +106,7 @@ impl Driver {
             provider: Provider::new(&config.voice, models, stt, tools, Arc::clone(&eyes)),
             session: None,
             audio: AudioIo::new(card, SpeechPlayer::new(tts), pause, &config.voice),
-            tool_runner: ToolRunner::start(executor, Arc::clone(&eyes), settings),
-            eyes,
+            tool_runner: ToolRunner::start(executor, eyes, settings),
             writer: StoreWriter::start(turns, Arc::clone(&in_flight)),
             in_flight,
             tasks,
@@ -157,10 +154,6 @@ impl Driver {
         match command {
             DriverCommand::Input(Input::Asked(request)) => {
                 self.on_user_request(&request);
-                // The request may have to queue, so read the screen as it is now.
-                if Intent::detect(&request.message) != Intent::Other && self.in_flight.count() > 1 {
-                    self.eyes.prefetch_grounding();
-                }
                 self.dispatch(Input::Asked(request));
             }
             DriverCommand::Input(input) => self.dispatch(input),
@@ -202,7 +195,6 @@ impl Driver {
         self.dispatch(Input::Pressed(if self.audio.is_paused() {
             WakeAction::Refuse(PAUSED_REPLY)
         } else if self.can_listen() {
-            self.eyes.prefetch_grounding();
             WakeAction::Listen
         } else {
             WakeAction::ReadOut(RequestId::random())

@@ -1,6 +1,6 @@
 //! Fuzz targets for the conversation's input.
 
-use super::answer::join_in_pieces;
+use super::answer::{SKIP, join_in_pieces};
 pub use super::provider::fuzz::{gemini, openai};
 
 /// Fuzzes the joining of steps, which are separated by `|` in the input.
@@ -14,7 +14,7 @@ pub fn answer(input: &[u8]) {
 
     let once = join_in_pieces(&steps[..1], false, || 1);
     let (kept, said) = (once.replace(char::is_whitespace, ""), steps[0].replace(char::is_whitespace, ""));
-    assert_eq!(kept, said, "a first step loses only spaces");
+    assert!(kept == said || said.contains(SKIP), "a first step loses only spaces and SKIP: {kept:?}");
     let twice = join_in_pieces(&[steps[0]; 2], false, || 1);
     assert!(twice.strip_prefix(&once).is_some_and(|more| !more.contains(char::is_alphabetic)), "{twice:?}");
 }

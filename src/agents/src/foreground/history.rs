@@ -1,16 +1,25 @@
 //! The recent turns, which go to the model with each question.
+//!
+//! A host's cache holds only up to the first token that has changed. So the history only grows, until a compaction
+//! frees much of it at once.
 
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use base::evidence::{Provenance, Source, Sources};
+use base::store::to_json;
 use models::Message;
-use protocol::RequestId;
+use protocol::{RequestId, SimpleResult};
 
 use crate::expiry;
 
-pub const MAX_HISTORY_TURNS: usize = 10;
+/// A compaction keeps this many turns.
+pub const KEPT_TURNS: usize = 10;
+const MAX_TURNS: usize = 2 * KEPT_TURNS;
+/// This is about 5,000 tokens. With the instructions and a replay, that fits a context of 16,384.
+const MAX_RESULT_BYTES: usize = 16 << 10;
+const DROPPED_RESULT: &str = "This result is old, and was dropped.";
 /// A hosted provider takes the user's audio, and its transcript arrives later or never.
 const NOT_TRANSCRIBED: &str = "(spoken words that were not transcribed)";
 
@@ -75,10 +84,25 @@ pub struct History(Arc<VecDeque<Exchange>>);
 impl History {
     pub fn push(&mut self, exchange: Exchange) {
         let exchanges = Arc::make_mut(&mut self.0);
-        if exchanges.len() == MAX_HISTORY_TURNS {
-            exchanges.pop_front();
-        }
         exchanges.push_back(exchange);
+        let [earlier @ .., _latest] = exchanges.make_contiguous() else { return };
+        let has_long_results =
+            results(&mut *earlier).map(|result| result.len()).sum::<usize>() > MAX_RESULT_BYTES;
+        if has_long_results {
+            let dropped = to_json(&SimpleResult::Expired(DROPPED_RESULT));
+            results(&mut *earlier)
+                .filter(|it| it.len() > dropped.len())
+                .for_each(|it| it.clone_from(&dropped));
+        }
+        if has_long_results || exchanges.len() > MAX_TURNS {
+            exchanges.drain(..exchanges.len().saturating_sub(KEPT_TURNS));
+        }
+    }
+
+    /// Returns whether a prompt with this history begins as one with `earlier` does.
+    pub fn extends(&self, earlier: &Self) -> bool {
+        let mut ours = self.messages();
+        earlier.messages().all(|theirs| ours.next().is_some_and(|ours| ours.text() == theirs.text()))
     }
 
     fn find(&mut self, id: &RequestId) -> Option<&mut Exchange> {
@@ -100,11 +124,7 @@ impl History {
 
     pub fn expire_results(&mut self, ids: &[RequestId]) {
         let expired = Arc::make_mut(&mut self.0).iter_mut().filter(|exchange| ids.contains(&exchange.id));
-        for message in expired.flat_map(|exchange| &mut exchange.transcript) {
-            if let Message::Tool { content, .. } = message {
-                *content = expiry::placeholder();
-            }
-        }
+        results(expired).for_each(|result| *result = expiry::placeholder());
     }
 
     /// Each turn ends with an answer, if only an empty one, which no model is shown. A prompt that
@@ -121,6 +141,14 @@ impl History {
     }
 }
 
+fn results<'a>(
+    exchanges: impl IntoIterator<Item = &'a mut Exchange>,
+) -> impl Iterator<Item = &'a mut String> {
+    let messages = exchanges.into_iter().flat_map(|exchange| &mut exchange.transcript);
+    messages
+        .filter_map(|message| if let Message::Tool { content, .. } = message { Some(content) } else { None })
+}
+
 pub fn question_or_placeholder(question: &str) -> &str {
     if question.is_empty() { NOT_TRANSCRIBED } else { question }
 }
@@ -131,4 +159,42 @@ pub fn without_images(transcript: &[Message]) -> Vec<Message> {
         other => other,
     };
     transcript.iter().map(strip).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Returns the history after 45 turns, and the turns at which its start changed.
+    fn compactions(result_bytes: usize) -> (History, Vec<usize>) {
+        let mut history = History::default();
+        let compacts = |turn: &usize| {
+            let result =
+                Message::Tool { call_id: "1".into(), content: "x".repeat(result_bytes), images: Vec::new() };
+            let before = history.clone();
+            history.push(Exchange::new(
+                RequestId::random(),
+                turn.to_string(),
+                vec![result],
+                Provenance::TRUSTED,
+            ));
+            assert!(history.0.len() >= KEPT_TURNS.min(*turn));
+            !history.extends(&before)
+        };
+        let turns = (1..=45).filter(compacts).collect();
+        (history, turns)
+    }
+
+    #[test]
+    fn the_history_only_grows_between_compactions() {
+        assert_eq!(compactions(10).1, [21, 32, 43]);
+    }
+
+    #[test]
+    fn long_results_are_dropped_together_but_never_the_latest() {
+        let (history, turns) = compactions(3500);
+        assert_eq!(turns, [6, 11, 16, 21, 26, 31, 36, 41]);
+        let lengths = Vec::from_iter(history.0.iter().map(|it| it.transcript[0].text().len()));
+        assert!(lengths.ends_with(&[3500; 5]) && lengths[0] < 100, "{lengths:?}");
+    }
 }

@@ -1,4 +1,5 @@
-//! Detects by keywords whether a message is about the screen. Its keywords are English.
+//! Detects by keywords whether a message is about the screen. Its keywords are English, so they only ever rule
+//! the screen out: a message in any other language gets the screen's text.
 
 use screen::replay::Question;
 
@@ -81,6 +82,12 @@ const PAST_WORDS: &[&str] = &[
     "said",
 ];
 
+/// A message that opens with one of these is a greeting or an order.
+const ORDER_OPENERS: &[&str] = &[
+    "hello", "hi", "thanks", "thank", "goodbye", "bye", "remember", "forget", "note", "open", "close",
+    "click", "type", "press", "run", "install", "set", "turn", "start", "stop", "cancel",
+];
+
 /// Nearly every question in English has one of these, and few in other languages do.
 const ENGLISH_WORDS: &[&str] = &[
     "what", "who", "how", "why", "when", "where", "which", "the", "you", "is", "are", "does", "did", "can",
@@ -108,6 +115,15 @@ impl Intent {
             (false, _) => Self::Other,
         }
     }
+}
+
+/// Returns `false` only for a greeting or an order that does not point at the screen. It goes without the screen's
+/// text, so that a memory or a goal which the model makes of it keeps the user's authority.
+pub fn takes_screen_text(message: &str) -> bool {
+    let opener = words(message).find(|word| word != "please");
+    let is_order =
+        opener.is_some_and(|word| ORDER_OPENERS.contains(&word.as_str())) && !message.contains('?');
+    !is_order || may_be_about_screen(message)
 }
 
 /// Returns `false` only if a message is plainly about something else. Of a question in another language, that
@@ -146,6 +162,22 @@ mod tests {
         assert!(
             !["tell me a joke", "What is the capital of Peru?", "Hello"].into_iter().any(may_be_about_screen)
         );
+    }
+
+    #[test]
+    fn every_message_takes_the_screens_text_but_an_order_that_does_not_point_at_it() {
+        for message in [
+            "which printer ran out",
+            "Lies vor, was da stand",
+            "Qu'était écrit ?",
+            "Open this",
+            "Hi, who wrote?",
+        ] {
+            assert!(takes_screen_text(message), "{message}");
+        }
+        for message in ["Remember that I take tea", "Please open the settings", "Thanks!"] {
+            assert!(!takes_screen_text(message), "{message}");
+        }
     }
 
     #[test]

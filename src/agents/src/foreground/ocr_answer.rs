@@ -2,11 +2,10 @@
 
 use base::evidence::{Audience, DenyCheck, Provenance, ToolOutput};
 use base::time_phrase;
-use capture::{CaptureError, SignalBreak};
-use protocol::status::ScreenState;
+use capture::CaptureError;
 use protocol::{Citation, TimelineResult, WallTime};
 use screen::incidents::IncidentSummary;
-use screen::replay::{Coverage, Finding, Question, Replay, ReplayFindings};
+use screen::replay::{Finding, Question, Replay, ReplayFindings};
 
 use super::incident_answer::{self, Bearing};
 use super::intent::Intent;
@@ -109,13 +108,7 @@ pub async fn read_screen(
 /// Takes the findings best first, and returns those to quote.
 fn choose<'a>(mut all: Vec<&'a Finding>, question: &Question, is_about_frame: bool) -> Vec<&'a Finding> {
     let has_words = all.iter().any(|it| it.found.bearing.has_words);
-    let answers = |it: &Finding| {
-        if has_words {
-            it.found.bearing.has_words
-        } else {
-            question.is_about_error && it.found.bearing.has_error
-        }
-    };
+    let answers = |it: &Finding| if has_words { it.found.bearing.has_words } else { it.answers(question) };
     // A page of text may have any word by chance, so a failure that outranks it stays ahead of it.
     if let Some(first) = all.iter().find(|it| answers(it)).map(|it| it.found.score) {
         all.retain(|it| answers(it) || it.found.score > first && it.found.bearing.has_error);
@@ -186,14 +179,13 @@ fn compose(
     quoted: &[&Finding],
     closing: Option<String>,
 ) -> OcrAnswer {
-    let mut text = Draft::new(opening, closing.into_iter().chain(caveats(findings)).collect());
-    let is_named = findings.coverage.screens.len() > 1;
+    let mut text = Draft::new(opening, closing.into_iter().chain(findings.caveats()).collect());
     let mut cited = quoted.to_vec();
     cited.retain(|it| {
-        let place = if is_named { format!(" on {}", it.citation.screen) } else { String::new() };
+        let place = findings.on_screen(&it.citation.screen);
         let bears = it.found.bearing.has_words || it.found.bearing.has_error;
         let focus = (bears || it.found.is_salient).then_some(it.found.excerpt.focus);
-        text.add(&it.found.excerpt.rows, focus, &format!("{}{place}.", describe_timing(it)))
+        text.add(&it.found.excerpt.rows, focus, &format!("{}{place}.", it.timing()))
     });
     OcrAnswer {
         text: text.finish(),
@@ -234,43 +226,4 @@ impl Draft {
     fn finish(self) -> String {
         [self.lines, self.closing].concat().join("\n")
     }
-}
-
-/// Says what limits the answer, or what else happened to the picture.
-fn caveats(ReplayFindings { coverage, ocr_error, .. }: &ReplayFindings) -> Vec<String> {
-    let Coverage { screens, signal, withheld, .. } = coverage;
-    let on = |screen: &str| if screens.len() > 1 { format!(" on {screen}") } else { String::new() };
-    let mut lines = Vec::from_iter(signal.last().map(|latest| match latest.what {
-        SignalBreak::Gap { duration, .. } => {
-            format!("The signal{} was lost for {duration}.", on(&latest.screen))
-        }
-        SignalBreak::ModeChange { to, .. } => format!("The picture{} changed to {to}.", on(&latest.screen)),
-    }));
-    for screen in screens {
-        let since = screen.last_picture_age.map(|age| format!("; its last picture is {age} old"));
-        let state = match screen.state {
-            ScreenState::NoSignal => "has no signal".into(),
-            state => format!("is {state}"),
-        };
-        let state = format!("Screen '{}' {state}{}.", screen.name, since.unwrap_or_default());
-        lines.extend((screen.state != ScreenState::Live).then_some(state));
-        lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));
-    }
-    lines.extend(withheld.iter().map(|denial| format!("Some is left out, because {denial}.")));
-    lines.extend(ocr_error.iter().map(|error| format!("Text may be missing: {error}.")));
-    lines
-}
-
-fn describe_timing(finding: &Finding) -> String {
-    let Citation { age, duration, .. } = &finding.citation;
-    let timing = match finding.found.frames.len() {
-        _ if finding.is_whole_screen() && finding.still_showing => "That is in the last picture".into(),
-        _ if finding.is_whole_screen() => format!("That was on the screen {age} ago"),
-        _ if finding.still_showing => format!("Shown since {age} ago"),
-        _ if finding.found.frames.start == 0 => format!("Shown at least {age} ago, for {duration} or more"),
-        1 => format!("Shown {age} ago, for 1 frame ({duration})"),
-        frames @ ..10 => format!("Shown {age} ago, for {frames} frames ({duration})"),
-        _ => format!("Shown {age} ago, for {duration}"),
-    };
-    if finding.found.times > 1 { format!("{timing}, {} times in all", finding.found.times) } else { timing }
 }

@@ -14,7 +14,7 @@ const USAGE: &str = "/eyes reads the screen, /eyes vlm has the vision model desc
 const OFF_REPLY: &str = "The timeline is off, and the screen's text no longer goes with your questions. The last minute is \
     still kept in memory; pause the box to stop that too.";
 const ON_REPLY: &str =
-    "The screen's text goes with questions that point at it. `afterimage eyes start` starts the timeline.";
+    "The screen's text goes with your questions. `afterimage eyes start` starts the timeline.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SlashCommand {
@@ -74,9 +74,9 @@ impl SlashCommand {
             }
             _ if citation.text.is_empty() => "OCR finds no text on the screen. Try /eyes vlm.".into(),
             (_, ReadMethod::Cache) => {
-                format!("The screen, from text already read:{}", quote(&view.page, usize::MAX))
+                format!("The screen, from text already read:{}", quote(&view.page))
             }
-            _ => format!("The screen, by OCR:{}", quote(&view.page, usize::MAX)),
+            _ => format!("The screen, by OCR:{}", quote(&view.page)),
         };
         let provenance = Some(Provenance::from_screen_since(observation.at));
         Ok(OcrAnswer { text, citations: vec![citation], deny_check: latest.deny_check, provenance })

@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 use super::answer::SKIP;
 use super::conversation::{TurnOrigin, TurnRequest};
-use super::history::{Exchange, Histories, MAX_HISTORY_TURNS, Party};
+use super::history::{Exchange, Histories, KEPT_TURNS, Party};
 
 /// Selects the turns that are not archived, newest first: the chat token's if `?1` is true, or else the owner's.
 const RECENT_TURNS: &str = "SELECT id FROM turns WHERE remembered AND NOT is_archived
@@ -121,8 +121,7 @@ impl TurnStore {
             };
             let mut histories = Histories::default();
             for party in [Party::Owner, Party::ChatToken] {
-                let exchanges =
-                    list(db, &latest, (party == Party::ChatToken, MAX_HISTORY_TURNS as i64), exchange)?;
+                let exchanges = list(db, &latest, (party == Party::ChatToken, KEPT_TURNS as i64), exchange)?;
                 exchanges.into_iter().for_each(|exchange| histories[party].push(exchange));
             }
             Ok(histories)
@@ -163,14 +162,14 @@ fn read_messages(db: &Connection, turn: i64) -> rusqlite::Result<Vec<Message>> {
     db.prepare_cached(select)?.query_map([turn], Message::from_columns)?.collect()
 }
 
-/// Archives the turns that have left the history. Only the owner's can then be searched for.
+/// Archives the turns that the history need not keep. Only the owner's can then be searched for.
 fn archive_old_turns(db: &Connection, party: Party) -> rusqlite::Result<()> {
     let archive = format!(
         "UPDATE turns SET is_archived = TRUE WHERE id IN ({RECENT_TURNS} LIMIT -1 OFFSET ?2)
         RETURNING id, message, asked_at"
     );
     let old: Vec<(i64, String, WallTime)> =
-        list(db, &archive, (party == Party::ChatToken, MAX_HISTORY_TURNS as i64), |row| row.try_into())?;
+        list(db, &archive, (party == Party::ChatToken, KEPT_TURNS as i64), |row| row.try_into())?;
     for (turn, question, time) in old.into_iter().filter(|_| party == Party::Owner) {
         let transcript = if_readable(read_messages(db, turn))?.unwrap_or_default();
         let texts =

@@ -16,7 +16,7 @@ pub struct AudioVolume(pub Volume);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct VolumeArgs {
-    /// The new volume, from 0 to 100. Leave it out to read the volume.
+    /// 0 to 100.
     #[serde(default, deserialize_with = "lenient::number")]
     volume: Option<f64>,
 }
@@ -41,8 +41,7 @@ pub struct EndConversation(pub Arc<Notify>);
 
 impl Tool for EndConversation {
     const NAME: &'static str = "end_conversation";
-    const DESCRIPTION: &'static str =
-        "Stop listening and go to standby, once the user says goodbye or needs nothing more.";
+    const DESCRIPTION: &'static str = "Stop listening, once the user says goodbye.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Foreground];
     type Arguments = NoArgs;

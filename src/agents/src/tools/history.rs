@@ -17,9 +17,9 @@ pub struct SearchTimeline(pub Arc<Timeline>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryArgs {
-    /// Words that were on the screen. Leave it out to list every line of `when`.
+    /// Without it, all of `when` is listed.
     query: Option<String>,
-    /// In English, such as "10 minutes ago", "yesterday afternoon" or "since 3pm".
+    /// In English, as in "10 minutes ago" or "since 3pm".
     when: Option<String>,
     /// The `next` of the page before.
     #[serde(default, deserialize_with = "lenient::number")]
@@ -28,8 +28,8 @@ pub struct HistoryArgs {
 
 impl Tool for SearchTimeline {
     const NAME: &'static str = "eyes_history";
-    const DESCRIPTION: &'static str = "Search the text that was on the screen by its words, or list it by time. \
-        Use it for what is more than a minute old, or to read a log that scrolled past.";
+    const DESCRIPTION: &'static str =
+        "Search or list screen text that is over a minute old, or scrolled past.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);

@@ -20,14 +20,13 @@ pub struct RecallHistory(pub Arc<Memory>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SaveArgs {
-    /// One fact, preference or procedure, complete in itself.
+    /// One fact, complete in itself.
     text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RecallArgs {
-    /// Words to look for.
     query: String,
 }
 
@@ -54,7 +53,7 @@ impl Tool for SaveMemory {
 
 impl Tool for RecallMemory {
     const NAME: &'static str = "recall_memory";
-    const DESCRIPTION: &'static str = "Search the saved preferences, facts and procedures.";
+    const DESCRIPTION: &'static str = "Search the saved memories.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);
@@ -80,7 +79,7 @@ impl Tool for ForgetMemory {
 
 impl Tool for RecallHistory {
     const NAME: &'static str = "recall_session_chunks";
-    const DESCRIPTION: &'static str = "Search the conversation with the user from before its last ten turns.";
+    const DESCRIPTION: &'static str = "Search earlier conversations with the user.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     type Arguments = RecallArgs;

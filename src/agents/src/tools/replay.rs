@@ -20,17 +20,17 @@ pub struct ComputerReplay(pub Arc<Replay>);
 #[serde(deny_unknown_fields)]
 #[schemars(extend("required" = ["query"]))]
 pub struct ReplayArgs {
-    /// The question that the recording should answer. Text that has its words comes first.
+    /// What to look for.
     #[serde(default)]
     #[schemars(skip_serializing_if = "String::is_empty")]
     query: String,
-    /// How far back to look, in seconds, from 5. The default is 30; use 60 when unsure.
+    /// How far back: 30 by default, 60 when unsure.
     #[serde(default, deserialize_with = "lenient::number")]
     seconds: Option<f64>,
-    /// To see one time only: how many seconds ago it was.
+    /// To get the whole frame of this many seconds ago.
     #[serde(default, deserialize_with = "lenient::number")]
     ago: Option<f64>,
-    /// Names of screens. Leave it out for all.
+    /// By default all.
     #[serde(default, deserialize_with = "lenient::names")]
     #[schemars(skip_serializing_if = "Vec::is_empty")]
     screens: Vec<String>,
@@ -38,9 +38,8 @@ pub struct ReplayArgs {
 
 impl Tool for ComputerReplay {
     const NAME: &'static str = "computer_replay";
-    const DESCRIPTION: &'static str = "Look at the computer's screen: what it shows now and everything that \
-        appeared on it in the last minute, even for an instant. Use it for any question about an error, a \
-        message or anything else on the screen.";
+    const DESCRIPTION: &'static str =
+        "See the screen's last minute: all that appeared, even for an instant, with pictures.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);

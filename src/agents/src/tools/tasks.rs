@@ -33,7 +33,7 @@ pub struct CreateArgs {
 pub struct UpdateArgs {
     #[serde(alias = "id", deserialize_with = "lenient::id")]
     task_id: i64,
-    /// The whole new goal, not just what has changed.
+    /// The whole new goal.
     goal: String,
 }
 
@@ -47,7 +47,6 @@ pub struct CancelArgs {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueryArgs {
-    /// Leave it out for all that are outstanding.
     #[serde(default, alias = "id", deserialize_with = "lenient::number")]
     #[schemars(with = "i64")]
     task_id: Option<f64>,
@@ -58,7 +57,6 @@ pub struct QueryArgs {
 pub struct RespondArgs {
     #[serde(alias = "id", deserialize_with = "lenient::id")]
     task_id: i64,
-    /// What the user said, in brief.
     user_message: String,
 }
 
@@ -76,8 +74,8 @@ struct OutstandingTasks<'a> {
 
 impl Tool for CreateTask {
     const NAME: &'static str = "create_agent_task";
-    const DESCRIPTION: &'static str = "Have the background agent do something on the computer with its keyboard \
-        and mouse, or add the selected files to the vault. It returns at once, and you are told the result later. Do not repeat a task that is outstanding.";
+    const DESCRIPTION: &'static str = "Have an agent work the computer's keyboard and mouse, or add its selected files to the \
+        vault. You are told the result later.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = CreateArgs;
@@ -93,8 +91,7 @@ impl Tool for CreateTask {
 
 impl Tool for UpdateTask {
     const NAME: &'static str = "update_agent_task";
-    const DESCRIPTION: &'static str =
-        "Replace the goal of an outstanding task when the user changes their mind.";
+    const DESCRIPTION: &'static str = "Replace an outstanding task's goal.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = UpdateArgs;
@@ -107,7 +104,7 @@ impl Tool for UpdateTask {
 
 impl Tool for CancelTask {
     const NAME: &'static str = "cancel_agent_task";
-    const DESCRIPTION: &'static str = "Stop a task, or keep a finished one's result from being announced.";
+    const DESCRIPTION: &'static str = "Stop a task, or the news of its result.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = CancelArgs;
@@ -119,7 +116,7 @@ impl Tool for CancelTask {
 
 impl Tool for QueryTask {
     const NAME: &'static str = "query_agent_task";
-    const DESCRIPTION: &'static str = "Get one task's state and result, or list the outstanding tasks.";
+    const DESCRIPTION: &'static str = "Get a task's state, or with no id list the outstanding ones.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = QueryArgs;
@@ -136,8 +133,7 @@ impl Tool for QueryTask {
 
 impl Tool for RespondToTask {
     const NAME: &'static str = "response_user_action";
-    const DESCRIPTION: &'static str =
-        "Resume a task once the user says that they have done what it asked of them.";
+    const DESCRIPTION: &'static str = "Resume a task once the user has done what it asked.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = RespondArgs;

@@ -23,7 +23,7 @@ struct LocalTime {
 
 impl Tool for CurrentTime {
     const NAME: &'static str = "get_current_time";
-    const DESCRIPTION: &'static str = "Get the present local date, time and time zone.";
+    const DESCRIPTION: &'static str = "Get the local date and time.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     type Arguments = NoArgs;

@@ -21,7 +21,7 @@ pub struct ListVault(pub Arc<Vault>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SearchArgs {
-    /// Words to look for. For a summary, a document's whole name.
+    /// For a summary, a document's whole name.
     query: String,
 }
 

@@ -15,20 +15,17 @@ pub struct WatchScreen(pub Arc<Watches>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WatchArgs {
-    /// The default is `text_appears` if there is a text.
     when: Option<Trigger>,
-    /// The very words that will be on the screen.
+    /// The very words.
     text: Option<String>,
-    /// A regular expression, in place of the text.
     regex: Option<String>,
-    /// For `still`: how long.
+    /// For `still`.
     #[serde(default, deserialize_with = "lenient::number")]
     seconds: Option<f64>,
-    /// The default is `speak`.
     then: Option<Reaction>,
     /// Its name.
     webhook: Option<String>,
-    /// Every time, and not just the next.
+    /// Every time.
     #[serde(default, deserialize_with = "lenient::flag")]
     repeat: bool,
     screen: Option<String>,
@@ -45,8 +42,8 @@ struct WatchList {
 
 impl Tool for WatchScreen {
     const NAME: &'static str = "watch_screen";
-    const DESCRIPTION: &'static str = "Tell the user later, keep the clip or call a webhook, when some text appears or \
-        goes, the screen stays still or its signal drops. With no arguments it lists the watches.";
+    const DESCRIPTION: &'static str =
+        "Tell the user later when something happens on the screen. With no arguments, list the watches.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Foreground];
     type Arguments = WatchArgs;

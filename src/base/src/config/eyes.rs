@@ -29,7 +29,7 @@ impl EyesConfig {
              searched.",
         );
         let grounding =
-            keys.flag("grounding", true, "The screen's text goes with a question that points at it.");
+            keys.flag("grounding", true, "The screen's text that bears on a question goes with it.");
         Self { enabled, history: enabled && history, grounding: enabled && grounding }
     }
 }

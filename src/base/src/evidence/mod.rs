@@ -14,7 +14,7 @@ pub use model_image::{LazyOcr, ModelImage, ModelImageKind};
 use picture::EncodedImage;
 use protocol::{Citation, Trust};
 pub use provenance::{Provenance, join_spans};
-pub use sources::{Source, Sources};
+pub use sources::{Source, Sources, repeats};
 
 /// The time after its start within which a sequence may still advance.
 pub const MAX_SEQUENCE_LIFETIME: Duration = Duration::from_secs(30);

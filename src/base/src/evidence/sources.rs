@@ -36,8 +36,7 @@ impl Source {
         // A task's goal alone is the user's own text.
         let is_from_screen = !provenance.spans.is_empty() || provenance.trust == Trust::Screen;
         let words = if is_from_screen && !provenance.has_no_source() { words(text) } else { Vec::new() };
-        let words = words.iter().map(|word| hash(&word.term)).chain(pairs(&words)).collect();
-        Self { provenance, words: Arc::new(words) }
+        Self { provenance, words: Arc::new(hashes(&words)) }
     }
 }
 
@@ -70,12 +69,26 @@ impl Sources {
     /// Returns the provenance of the earlier sources with which `text` shares a name, a number, a long word or
     /// two words in a row.
     pub fn repeated_by(&self, text: &str) -> Provenance {
-        let words = words(text);
-        let rare = words.iter().filter(|word| word.is_rare).map(|word| hash(&word.term));
-        let marks = Vec::from_iter(rare.chain(pairs(&words)));
+        let marks = marks(text);
         let is_repeated = |source: &&Source| marks.iter().any(|mark| source.words.contains(mark));
         self.earlier.iter().filter(is_repeated).map(|source| source.provenance.clone()).collect()
     }
+}
+
+/// Returns whether `text` repeats something of `source`, by the rule of [`Sources::repeated_by`].
+pub fn repeats(text: &str, source: &str) -> bool {
+    let source = hashes(&words(source));
+    marks(text).iter().any(|mark| source.contains(mark))
+}
+
+/// Returns the hashes of what a text seldom shares by chance.
+fn marks(text: &str) -> Vec<u64> {
+    let words = words(text);
+    words.iter().filter(|word| word.is_rare).map(|word| hash(&word.term)).chain(pairs(&words)).collect()
+}
+
+fn hashes(words: &[Word]) -> HashSet<u64> {
+    words.iter().map(|word| hash(&word.term)).chain(pairs(words)).collect()
 }
 
 struct Word {

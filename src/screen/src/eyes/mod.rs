@@ -16,7 +16,7 @@ mod waiting;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use base::blocking::run_blocking;
@@ -27,7 +27,7 @@ use base::privacy::CaptureEpoch;
 use capture::CaptureError;
 use capture::screen_text::LatestFrame;
 pub use clock::without_times;
-pub use grounding::{Grounding, quote};
+pub use grounding::{Grounding, GroundingEvidence, Quote, quote};
 use models::{ModelError, Models};
 use ocr::OcrError;
 use parking_lot::Mutex;
@@ -35,7 +35,6 @@ use picture::{EncodedImage, ImageFormat};
 use protocol::{ObservationId, Rect, ScreenName, WallTime};
 pub use read_method::is_enough_text;
 pub use stillness::Stillness;
-use tokio_util::sync::CancellationToken;
 pub use view::{Difference, ScreenView};
 
 use crate::companion_link::{Companion, NoReportError};
@@ -86,8 +85,8 @@ pub struct Eyes {
     /// The kill switch allows the eyes.
     pub is_enabled: bool,
     grounding: AtomicBool,
-    /// Cancels the OCR that was started for an earlier question.
-    grounding_cancel: Mutex<CancellationToken>,
+    /// Counts the times that something was forgotten, so that a grounding from before is not used.
+    forgets: AtomicU64,
     models: Models,
     observations: Mutex<VecDeque<Arc<Observation>>>,
 }
@@ -104,7 +103,7 @@ impl Eyes {
             companion,
             is_enabled: config.enabled,
             grounding: config.grounding.into(),
-            grounding_cancel: Mutex::default(),
+            forgets: AtomicU64::default(),
             models,
             observations: Mutex::default(),
         }
@@ -114,6 +113,7 @@ impl Eyes {
     pub fn forget(&self, span: &Range<WallTime>) {
         self.replay.forget(span);
         self.companion.forget();
+        self.forgets.fetch_add(1, Ordering::SeqCst);
         self.observations.lock().clear();
     }
 

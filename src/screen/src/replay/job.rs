@@ -10,11 +10,14 @@ use capture::stream::Transcript;
 use capture::{CaptureError, SnapshotPermit};
 use futures_util::future::join_all;
 use protocol::CitationKind;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::findings::{Finding, ReplayFindings};
 use super::moments::{MomentKind, Question};
-use super::render::{self, FullFrame, Rendered, Renderer};
+use super::plan::Framing;
+use super::render::{self, FullFrame, Panel, Rendered, Renderer};
 use super::snapshot::Coverage;
 use super::survey::{Found, Limits};
 
@@ -25,6 +28,8 @@ const READ_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct ReplayJob {
     pub coverage: Coverage,
     pub cancel: CancellationToken,
+    /// What has not been read and checked by this time is left out, and the findings say so.
+    pub deadline: Option<Instant>,
     renderer: Arc<Renderer>,
     audience: Audience,
     _cancel_on_drop: DropGuard,
@@ -36,6 +41,7 @@ impl ReplayJob {
         Self {
             coverage: renderer.snapshot.coverage.clone(),
             cancel: renderer.cancel.clone(),
+            deadline: None,
             audience,
             _cancel_on_drop: renderer.cancel.clone().drop_guard(),
             renderer: Arc::new(renderer),
@@ -46,10 +52,10 @@ impl ReplayJob {
     /// Renders each screen's last frame. Someone is waiting for these, so they get normal priority.
     pub async fn last_frames(&mut self) -> Result<Vec<FullFrame>, CaptureError> {
         let renderer = Arc::clone(&self.renderer);
-        let last_frames = tokio::task::spawn_blocking(move || renderer.last_frames());
+        let last_frames = spawn_blocking(move || renderer.last_frames());
         let last_frames = last_frames.await.map_err(|_| WorkerLostError)??;
-        start_checks(last_frames.iter().map(|it| &it.deny_check));
-        Ok(self.filter_denied(last_frames, |frame| &frame.deny_check).await)
+        start_checks(last_frames.iter().map(|it| &it.panel.deny_check));
+        Ok(self.filter_denied(last_frames, |frame| &frame.panel.deny_check).await)
     }
 
     /// Finds the moments that the audience may have. Each screen's text is read, unless it is `known`.
@@ -76,7 +82,10 @@ impl ReplayJob {
             moments.truncate(limits.moments);
             (moments, screens)
         };
-        let (moments, screens) = run_low_priority(find).await?;
+        let (moments, screens) = match self.deadline {
+            Some(_) => spawn_blocking(find).await.map_err(|_| WorkerLostError)?,
+            None => run_low_priority(find).await?,
+        };
         let moments = self.filter_denied(moments, |it| &it.deny_check).await;
         let screens = self.filter_denied(screens, |it| &it.deny_check).await;
         if self.cancel.is_cancelled() {
@@ -107,7 +116,8 @@ impl ReplayJob {
     /// Returns each screen's text, and the error that left some of it unread.
     async fn read(&self) -> Result<(Vec<Transcript>, Option<String>), CaptureError> {
         let Renderer { snapshot, text, epoch, .. } = &*self.renderer;
-        let reads = snapshot.pinned.iter().map(|(name, it)| text.transcript(name, it, READ_TIMEOUT, epoch));
+        let timeout = self.deadline.map_or(READ_TIMEOUT, |deadline| deadline - Instant::now());
+        let reads = snapshot.pinned.iter().map(|(name, it)| text.transcript(name, it, timeout, epoch));
         let (mut transcripts, mut ocr_error) = (Vec::new(), None);
         for (screen, read) in join_all(reads).await.into_iter().enumerate() {
             transcripts.push(match read {
@@ -125,15 +135,18 @@ impl ReplayJob {
     pub async fn render(
         &mut self,
         findings: ReplayFindings,
+        framing: Framing,
         last_frames: Vec<FullFrame>,
     ) -> Result<Rendered, CaptureError> {
         let renderer = Arc::clone(&self.renderer);
-        let rendered = run_low_priority(move || renderer.render(findings, &last_frames)).await?;
+        let rendered = run_low_priority(move || renderer.render(findings, framing, &last_frames)).await?;
         let mut rendered =
             if self.cancel.is_cancelled() { Err(CaptureError::Interrupted) } else { rendered }?;
         let cropped = rendered.crops.keys().map(|&at| &rendered.findings.moments[at].deny_check);
-        start_checks(rendered.full_frames.iter().map(|it| &it.deny_check).chain(cropped));
-        rendered.full_frames = self.filter_denied(rendered.full_frames, |it| &it.deny_check).await;
+        let panels = rendered.full_frames.iter().map(|it| &it.panel).chain(&rendered.panels);
+        start_checks(panels.map(|it| &it.deny_check).chain(cropped));
+        rendered.full_frames = self.filter_denied(rendered.full_frames, |it| &it.panel.deny_check).await;
+        rendered.panels = self.filter_denied(rendered.panels, |it| &it.deny_check).await;
         rendered.findings.coverage = self.coverage.clone();
         let is_empty = rendered.full_frames.is_empty() && rendered.findings.moments.is_empty();
         if is_empty { Err(self.all_withheld()) } else { Ok(rendered) }
@@ -148,7 +161,11 @@ impl ReplayJob {
         let deny_list = &self.renderer.text.deny_list;
         let mut allowed = Vec::new();
         for item in items {
-            let verdict = deny_list.may_show(self.audience, deny_check(&item));
+            let (check, deadline) = (deny_list.may_show(self.audience, deny_check(&item)), self.deadline);
+            let verdict = async move {
+                let Some(deadline) = deadline else { return check.await };
+                timeout_at(deadline, check).await.unwrap_or(Err(Denial::Unchecked))
+            };
             match self.cancel.run_until_cancelled(verdict).await {
                 Some(Ok(())) => allowed.push(item),
                 Some(Err(denial)) => _ = self.coverage.withheld.get_or_insert(denial),
@@ -158,8 +175,9 @@ impl ReplayJob {
         allowed
     }
 
-    pub async fn mosaic(&self, full_frames: Vec<FullFrame>) -> Result<ModelImage, CaptureError> {
-        Ok(run_low_priority(move || render::mosaic(&full_frames)).await?)
+    pub async fn mosaic(&self, panels: Vec<Panel>) -> Result<Option<ModelImage>, CaptureError> {
+        // One frame alone is already among the pictures.
+        Ok(run_low_priority(move || (panels.len() > 1).then(|| render::mosaic(&panels))).await?)
     }
 }
 

@@ -30,6 +30,7 @@ use image_cache::{CachedImage, ImageCache};
 use job::ReplayJob;
 pub use moments::{AskedTime, Question};
 use picture::EncodedImage;
+use plan::Budget;
 use protocol::{Seconds, WallTime};
 use render::Renderer;
 pub use snapshot::Coverage;
@@ -37,6 +38,7 @@ use snapshot::Snapshot;
 pub(crate) use snapshot::frame_citation;
 use stages::ReplayStages;
 use survey::Limits;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use view::ScrubSessions;
@@ -47,6 +49,7 @@ use crate::incidents::Incidents;
 /// These are for lists that go to people and programs, where no model's context sets a limit.
 const LIST_LIMITS: Limits = Limits { moments: 64, bytes_per_moment: 2400, has_pictures: true };
 const ANSWER_LIMITS: Limits = Limits { moments: 16, bytes_per_moment: 600, has_pictures: false };
+const GROUNDING_LIMITS: Limits = Limits { moments: 24, bytes_per_moment: 320, has_pictures: false };
 
 /// The screens and the span of the past that a replay covers.
 #[derive(Debug, Clone, Default)]
@@ -76,7 +79,7 @@ impl Replay {
         }
     }
 
-    /// Starts a replay whose results go to a model in stages.
+    /// Starts a replay whose results go to a model in stages. One time that is asked for needs only one result.
     pub async fn stages(
         &self,
         window: &ReplayWindow,
@@ -89,7 +92,9 @@ impl Replay {
         let (mut snapshot, permit) = self.pin(window, &question).await?;
         snapshot.extend_to_keyframes();
         snapshot.coverage.incident = self.incidents.summary(&window.screens, audience);
-        let job = ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience);
+        let delivery = if question.time.is_some() { DeliveryMode::Final } else { delivery };
+        let budget = if delivery == DeliveryMode::Final { Budget::FINAL } else { Budget::STAGED };
+        let job = ReplayJob::new(Renderer { budget, ..self.renderer(snapshot, &epoch) }, permit, audience);
         Ok(Box::new(ReplayStages::start(job, question, epoch, delivery, progress)))
     }
 
@@ -99,7 +104,7 @@ impl Replay {
         window: &ReplayWindow,
         audience: Audience,
     ) -> Result<ReplayFindings, CaptureError> {
-        self.find(window, Question::default(), LIST_LIMITS, audience).await
+        self.find(window, Question::default(), LIST_LIMITS, audience, None).await
     }
 
     /// Returns the text of all that is kept, ranked for a question. Nothing is decoded.
@@ -108,7 +113,16 @@ impl Replay {
         question: Question,
         audience: Audience,
     ) -> Result<ReplayFindings, CaptureError> {
-        self.find(&ReplayWindow::default(), question, ANSWER_LIMITS, audience).await
+        self.find(&ReplayWindow::default(), question, ANSWER_LIMITS, audience, None).await
+    }
+
+    /// Searches for a model, and waits only until `deadline` for reading that has fallen behind.
+    pub(crate) async fn search_by(
+        &self,
+        question: Question,
+        deadline: Instant,
+    ) -> Result<ReplayFindings, CaptureError> {
+        self.find(&ReplayWindow::default(), question, GROUNDING_LIMITS, Audience::Other, Some(deadline)).await
     }
 
     /// Caches an image, and returns the URL at which it is served for a while.
@@ -168,12 +182,13 @@ impl Replay {
         question: Question,
         limits: Limits,
         audience: Audience,
+        deadline: Option<Instant>,
     ) -> Result<ReplayFindings, CaptureError> {
         let epoch = self.capture.epoch()?;
         let (snapshot, permit) = self.pin(window, &question).await?;
-        ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience)
-            .find_only(question, limits, None)
-            .await
+        let mut job = ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience);
+        job.deadline = deadline;
+        job.find_only(question, limits, None).await
     }
 
     async fn pin(
@@ -202,6 +217,7 @@ impl Replay {
             text: Arc::clone(&self.text),
             epoch: epoch.clone(),
             cancel: epoch.child_token(),
+            budget: Budget::FINAL,
         }
     }
 

@@ -10,16 +10,14 @@ use capture::change::CROP_MARGIN;
 use capture::screen_text::ScreenText;
 use capture::{CaptureError, PinnedFrames};
 use picture::{EncodedImage, ImageFormat, Picture, Thumbnail};
-use protocol::{Citation, CitationKind, Rect};
+use protocol::{Citation, CitationKind, Rect, Seconds};
 use tokio_util::sync::CancellationToken;
 
 use super::findings::{Finding, ReplayFindings};
 use super::image_cache::{ImageCache, LazyImage};
-use super::plan::{FrameRef, RenderPlan};
+use super::plan::{Budget, FrameRef, Framing, RenderPlan};
 use super::snapshot::Snapshot;
 
-/// This is about 900 tokens to a vision model. Small text is left to the crops.
-const MAX_FRAME_PIXELS: f64 = 1280.0 * 720.0;
 /// Larger crops are often video, which PNG cannot compress.
 const MAX_PNG_PIXELS: u64 = 300_000;
 
@@ -30,30 +28,48 @@ pub struct RenderedImage {
     pub citation: Citation,
 }
 
-impl RenderedImage {
-    pub fn is_last_frame(&self) -> bool {
-        self.image.kind == ModelImageKind::Endpoint
+#[derive(Debug, Clone)]
+pub struct FullFrame {
+    pub rendered: RenderedImage,
+    /// The same frame, for the mosaic.
+    pub panel: Panel,
+}
+
+impl FullFrame {
+    pub fn is_first(&self) -> bool {
+        self.panel.frame_ref.frame == 0
+    }
+
+    pub fn is_last(&self) -> bool {
+        self.rendered.image.kind == ModelImageKind::Endpoint
     }
 }
 
+/// One frame of the mosaic.
 #[derive(Debug, Clone)]
-pub struct FullFrame {
-    pub frame_ref: FrameRef,
-    pub rendered: RenderedImage,
+pub struct Panel {
+    frame_ref: FrameRef,
     pub deny_check: DenyCheck,
+    caption: String,
     thumbnail: Arc<Thumbnail>,
 }
 
 /// The findings of a snapshot, with the images that go to a model.
 pub struct Rendered {
     pub findings: ReplayFindings,
-    /// The frames are sorted by screen and then by time.
+    /// The frames, like the panels, are sorted by screen and then by time.
     pub full_frames: Vec<FullFrame>,
+    pub panels: Vec<Panel>,
     /// The crops, by the place of their moment in the findings.
-    pub crops: Crops,
+    pub crops: BTreeMap<usize, RenderedImage>,
 }
 
-type Crops = BTreeMap<usize, RenderedImage>;
+/// The images that are made from one frame.
+struct FrameImages {
+    full_frame: Option<FullFrame>,
+    panel: Option<Panel>,
+    crops: Vec<(usize, RenderedImage)>,
+}
 
 /// Renders one snapshot. Its methods block, and take CPU time.
 pub struct Renderer {
@@ -63,6 +79,7 @@ pub struct Renderer {
     /// Only a pause cancels this token, since a deny check may run after the rest of the work has ended.
     pub epoch: CaptureEpoch,
     pub cancel: CancellationToken,
+    pub budget: Budget,
 }
 
 impl Renderer {
@@ -79,16 +96,11 @@ impl Renderer {
     pub fn render(
         &self,
         findings: ReplayFindings,
+        framing: Framing,
         last_frames: &[FullFrame],
     ) -> Result<Rendered, CaptureError> {
-        let screens = self.snapshot.pinned.iter().enumerate();
-        let lasts =
-            screens.clone().map(|(screen, (_, pinned))| FrameRef { screen, frame: pinned.last_number() });
-        let asked =
-            findings.screens.iter().map(|it| FrameRef { screen: it.screen, frame: it.found.clearest });
-        let firsts = screens.map(|(screen, _)| FrameRef { screen, frame: 0 });
         let moments = Vec::from_iter(findings.moments.iter().map(|it| (it.screen, &it.found)));
-        let plan = RenderPlan::new(lasts.chain(asked).chain(firsts), &moments);
+        let plan = RenderPlan::new(&self.fixed_frames(&findings, framing), &moments, framing, self.budget);
         let frame_refs: BTreeSet<_> =
             plan.crops.iter().map(|it| it.1).chain(plan.frames.iter().copied()).collect();
         let frame_refs = Vec::from_iter(frame_refs);
@@ -96,13 +108,28 @@ impl Renderer {
             frame_refs.chunk_by(|a, b| a.screen == b.screen && self.pinned(*a).in_same_gop(a.frame, b.frame));
 
         let parts = parallel_map(gops, |gop| self.render_gop(gop, &plan, &findings.moments, last_frames));
-        let mut rendered = Rendered { findings, full_frames: Vec::new(), crops: Crops::new() };
+        let mut rendered =
+            Rendered { findings, full_frames: Vec::new(), panels: Vec::new(), crops: BTreeMap::new() };
         for part in parts {
-            let (full_frames, crops) = part?;
-            rendered.full_frames.extend(full_frames);
-            rendered.crops.extend(crops);
+            for FrameImages { full_frame, panel, crops } in part? {
+                rendered.full_frames.extend(full_frame);
+                rendered.panels.extend(panel);
+                rendered.crops.extend(crops);
+            }
         }
         Ok(rendered)
+    }
+
+    /// Returns the frames of the time that is asked for, or else those ends of the window that differ.
+    fn fixed_frames(&self, findings: &ReplayFindings, framing: Framing) -> Vec<FrameRef> {
+        if framing == Framing::Requested {
+            let asked = findings.screens.iter();
+            return asked.map(|it| FrameRef { screen: it.screen, frame: it.found.clearest }).collect();
+        }
+        let screens = 0..self.snapshot.pinned.len();
+        let last = |screen: usize| FrameRef { screen, frame: self.snapshot.pinned[screen].1.last_number() };
+        let changed = screens.clone().filter(|&screen| !self.snapshot.ends_as_it_began(screen));
+        screens.map(last).chain(changed.map(|screen| FrameRef { screen, frame: 0 })).collect()
     }
 
     /// Renders `frame_refs`, which must be in order and within one GOP.
@@ -112,40 +139,47 @@ impl Renderer {
         plan: &RenderPlan,
         moments: &[Finding],
         last_frames: &[FullFrame],
-    ) -> Result<(Vec<FullFrame>, Crops), CaptureError> {
+    ) -> Result<Vec<FrameImages>, CaptureError> {
         let end = *frame_refs.last().expect("a chunk is never empty");
         let mut decode = self.pinned(end).decoder_through(end.frame, &self.cancel);
-        let (mut full_frames, mut crops) = (Vec::new(), Crops::new());
-        for &frame_ref in frame_refs {
-            let last_frame = last_frames.iter().find(|last_frame| last_frame.frame_ref == frame_ref).cloned();
-            let cropped = Vec::from_iter(plan.crops.iter().filter(|it| it.1 == frame_ref).map(|it| it.0));
-            if last_frame.is_some() && cropped.is_empty() {
-                full_frames.extend(last_frame);
-                continue;
+        let render = |&frame_ref: &FrameRef| {
+            let mut full_frame = last_frames.iter().find(|it| it.panel.frame_ref == frame_ref).cloned();
+            let mut cropped = plan.crops.iter().filter(|it| it.1 == frame_ref).peekable();
+            let is_panel = plan.panels.contains(&frame_ref);
+            let (mut panel, mut crops) = (None, Vec::new());
+            if full_frame.is_none() || cropped.peek().is_some() {
+                let picture = decode(frame_ref.frame)?;
+                if full_frame.is_none() && plan.frames.contains(&frame_ref) {
+                    full_frame = Some(self.full_frame(frame_ref, &picture));
+                }
+                panel = (is_panel && full_frame.is_none()).then(|| self.panel(frame_ref, &picture));
+                crops.extend(cropped.map(|&(at, _)| (at, self.close_up(&moments[at], &picture))));
             }
-            let picture = decode(frame_ref.frame)?;
-            let is_planned = plan.frames.contains(&frame_ref);
-            full_frames
-                .extend(last_frame.or_else(|| is_planned.then(|| self.full_frame(frame_ref, &picture))));
-            crops.extend(cropped.into_iter().map(|at| (at, self.close_up(&moments[at], &picture))));
-        }
-        Ok((full_frames, crops))
+            let panel = panel.or_else(|| Some(full_frame.as_ref().filter(|_| is_panel)?.panel.clone()));
+            Ok(FrameImages { full_frame, panel, crops })
+        };
+        frame_refs.iter().map(render).collect()
     }
 
     fn pinned(&self, frame_ref: FrameRef) -> &PinnedFrames {
         &self.snapshot.pinned[frame_ref.screen].1
     }
 
-    fn deny_check(&self, frame_ref: FrameRef) -> DenyCheck {
+    fn panel(&self, frame_ref: FrameRef, picture: &Picture) -> Panel {
         let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
-        self.text.deny_check(screen, pinned.decodable(frame_ref.frame), &self.epoch)
+        Panel {
+            frame_ref,
+            deny_check: self.text.deny_check(screen, pinned.decodable(frame_ref.frame), &self.epoch),
+            caption: format!("-{}  {screen}", Seconds(pinned.ago(frame_ref.frame))),
+            thumbnail: Arc::new(Thumbnail::new(picture)),
+        }
     }
 
     fn full_frame(&self, frame_ref: FrameRef, picture: &Picture) -> FullFrame {
-        let (area, reduced) = reduce(picture);
+        let (area, reduced) = reduce(picture, self.budget);
         let image = reduced.encode(ImageFormat::Jpeg);
-        let deny_check = self.deny_check(frame_ref);
-        let image_url = self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel);
+        let panel = self.panel(frame_ref, &reduced);
+        let image_url = self.image_cache.insert(image.clone(), panel.deny_check.clone(), &self.cancel);
         let frames = frame_ref.frame..frame_ref.frame + 1;
         let citation = Citation {
             image_url,
@@ -166,12 +200,7 @@ impl Renderer {
             let label = format!("Screen '{screen}', {} before its last picture", citation.ago);
             ModelImage { label, kind: ModelImageKind::Frame, image, ocr: LazyOcr::ready(None) }
         };
-        FullFrame {
-            frame_ref,
-            rendered: RenderedImage { image, citation },
-            deny_check,
-            thumbnail: Arc::new(Thumbnail::new(&reduced)),
-        }
+        FullFrame { rendered: RenderedImage { image, citation }, panel }
     }
 
     fn close_up(&self, Finding { citation, deny_check, .. }: &Finding, picture: &Picture) -> RenderedImage {
@@ -191,13 +220,14 @@ impl Renderer {
 
 pub fn render_lazy(image: &LazyImage, cancel: &CancellationToken) -> Result<EncodedImage, CaptureError> {
     let picture = image.frame.decode(cancel)?.to_picture()?;
-    Ok(image.region.map_or_else(|| reduce(&picture).1.encode(ImageFormat::Jpeg), |it| crop(&picture, it)))
+    let whole = || reduce(&picture, Budget::FINAL).1.encode(ImageFormat::Jpeg);
+    Ok(image.region.map_or_else(whole, |region| crop(&picture, region)))
 }
 
 /// Returns the part of a frame between its black bars, and that part at a size for a model.
-fn reduce(picture: &Picture) -> (Rect, Picture) {
+fn reduce(picture: &Picture, budget: Budget) -> (Rect, Picture) {
     let area = picture.content_area();
-    let scale = (MAX_FRAME_PIXELS / area.size().area() as f64).sqrt().min(1.0);
+    let scale = (f64::from(budget.frame_pixels) / area.size().area() as f64).sqrt().min(1.0);
     (area, picture.resized(area, area.size().scaled(scale)))
 }
 
@@ -207,12 +237,9 @@ fn crop(picture: &Picture, region: Rect) -> EncodedImage {
     crop.encode(if crop.size().area() <= MAX_PNG_PIXELS { ImageFormat::Png } else { ImageFormat::Jpeg })
 }
 
-/// Puts all the frames in one image, each under its time.
-pub fn mosaic(full_frames: &[FullFrame]) -> ModelImage {
-    let panels = full_frames.iter().map(|full_frame| {
-        let Citation { screen, ago, .. } = &full_frame.rendered.citation;
-        (format!("-{ago}  {screen}"), &*full_frame.thumbnail)
-    });
+/// Puts the panels in one image, each under its time.
+pub fn mosaic(panels: &[Panel]) -> ModelImage {
+    let panels = panels.iter().map(|panel| (panel.caption.clone(), &*panel.thumbnail));
     ModelImage {
         label: "Overview: each panel is captioned with its time before its screen's last picture".into(),
         kind: ModelImageKind::Mosaic,

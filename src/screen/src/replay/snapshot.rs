@@ -18,8 +18,10 @@ use crate::incidents::IncidentSummary;
 
 /// A flapping signal must not fill a model's context.
 const MAX_BREAKS: usize = 12;
+/// Two frames look alike if no more than one of this many tiles differs, as for a clock and a pointer.
+const TILES_PER_DIFFERENCE: usize = 50;
 
-/// What is said of a snapshot in every stage. It holds no pictures.
+/// What a snapshot covers. It holds no pictures.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Coverage {
     pub snapshot_id: Uuid,
@@ -51,10 +53,11 @@ fn describe_incident<S: serde::Serializer>(
 }
 
 fn explain_denial<S: serde::Serializer>(denial: &Option<Denial>, serializer: S) -> Result<S::Ok, S::Error> {
-    denial
-        .as_ref()
-        .map(|denial| format!("Some pictures are left out, because {denial}."))
-        .serialize(serializer)
+    denial.as_ref().map(describe_denial).serialize(serializer)
+}
+
+pub fn describe_denial(denial: &Denial) -> String {
+    format!("Some pictures are left out, because {denial}.")
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -178,6 +181,14 @@ impl Snapshot {
             let screen = self.coverage.screens.iter_mut().find(|it| it.name == *name);
             screen.expect("each pinned screen is covered").seconds = Seconds(pinned.ago(0));
         }
+    }
+
+    /// Returns whether a screen's first frame looks as its last does.
+    pub fn ends_as_it_began(&self, screen: usize) -> bool {
+        let pinned = &self.pinned[screen].1;
+        let (first, last) = (pinned.index(0), pinned.index(pinned.last_number()));
+        let differing = std::iter::zip(&first.states, &last.states).filter(|(one, other)| one != other);
+        first.mode == last.mode && differing.count() * TILES_PER_DIFFERENCE <= last.states.len()
     }
 
     pub fn survey<'a>(&'a self, screen: usize, transcript: &'a Transcript) -> Survey<'a> {

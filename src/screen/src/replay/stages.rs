@@ -1,5 +1,7 @@
 //! Delivers a replay as an [`EvidenceSequence`]: endpoint, overview and detail, or one final result.
 
+use std::sync::Arc;
+
 use base::evidence::{
     DeliveryMode, EvidenceSequence, MAX_SEQUENCE_LIFETIME, ProgressReporter, SequenceError, ToolOutput,
 };
@@ -14,11 +16,13 @@ use tokio_util::sync::DropGuard;
 
 use super::job::ReplayJob;
 use super::moments::Question;
+use super::plan::Framing;
 use super::report::ReplayStage;
 use super::survey::Limits;
 
-/// The text of these is at most about 2,000 tokens. Only the best of them get pictures.
-const LIMITS: Limits = Limits { moments: 14, bytes_per_moment: 600, has_pictures: true };
+/// The text of these is at most about 2,000 tokens, and in stages half of that. Only the best get pictures.
+const FINAL_LIMITS: Limits = Limits { moments: 14, bytes_per_moment: 600, has_pictures: true };
+const STAGED_LIMITS: Limits = Limits { moments: 8, bytes_per_moment: 400, has_pictures: true };
 const MAX_STAGES: usize = 3;
 
 pub struct ReplayStages {
@@ -75,19 +79,19 @@ async fn produce(
         send(ReplayStage::Endpoint { coverage: job.coverage.clone(), last_frames: last_frames.clone() })?;
     }
     progress.report("Looking through the recording");
-    let findings = job.find(question, LIMITS, None).await?;
-    let rendered = job.render(findings, last_frames).await?;
+    let limits = if delivery == DeliveryMode::Final { FINAL_LIMITS } else { STAGED_LIMITS };
+    let framing = if question.time.is_some() { Framing::Requested } else { Framing::WhereNeeded };
+    let findings = job.find(question, limits, None).await?;
+    let rendered = job.render(findings, framing, last_frames).await?;
     if delivery == DeliveryMode::Final {
         return send(ReplayStage::Final(rendered));
     }
     if rendered.findings.moments.is_empty() {
         return send(ReplayStage::NoChangeOverview(rendered));
     }
-    let full_frames = rendered.full_frames.clone();
-    if !full_frames.is_empty() {
-        let mosaic = job.mosaic(full_frames.clone()).await?;
-        send(ReplayStage::Overview { coverage: job.coverage.clone(), mosaic, full_frames })?;
-    }
+    let rendered = Arc::new(rendered);
+    let mosaic = job.mosaic(rendered.panels.clone()).await?;
+    send(ReplayStage::Overview { rendered: Arc::clone(&rendered), mosaic })?;
     send(ReplayStage::Detail(rendered))
 }
 

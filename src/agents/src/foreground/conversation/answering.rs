@@ -52,7 +52,7 @@ pub enum Activity {
     Idle,
     /// A step waits for the session. Both a step and work wait for the user to finish speaking.
     StepDue {
-        needs_screen: bool,
+        is_new_question: bool,
     },
     WorkDue(TurnJob),
     /// The provider is running a step.
@@ -96,15 +96,15 @@ impl Conversation {
         let step_id = self.next_step_id();
         let Some(active) = &mut self.active else { return };
         match std::mem::replace(&mut active.activity, Activity::Idle) {
-            Activity::StepDue { needs_screen } if self.session == SessionState::Open => {
+            Activity::StepDue { is_new_question } if self.session == SessionState::Open => {
                 active.activity = Activity::Step(step_id);
                 active.has_stepped = true;
                 let step = StepRequest {
                     step_id,
                     request: active.request.id.clone(),
                     question: active.request.message.clone(),
-                    transcript: active.turn.transcript().to_vec(),
-                    needs_screen,
+                    transcript: active.turn.transcript_with_reminders(),
+                    new_question: is_new_question.then(|| active.turn.question().into()),
                     is_aloud: active.is_aloud,
                 };
                 self.send(ProviderCommand::Step(step));
@@ -119,7 +119,7 @@ impl Conversation {
                     caller: active.request.origin.caller(),
                     sources: history.sources(current),
                     audience: Audience::Other,
-                    delivery: active.request.delivery,
+                    delivery: active.turn.delivery(active.request.delivery),
                     progress: ProgressReporter::default(),
                 };
                 let question = active.turn.question().into();
@@ -197,7 +197,9 @@ impl Conversation {
                 }
                 turn::Effect::Say { text, message, author } => self.say(&text, message, author),
                 turn::Effect::CloseSequence => self.effects.push(Effect::CloseSequence),
-                turn::Effect::Ask { needs_screen } => self.set_activity(Activity::StepDue { needs_screen }),
+                turn::Effect::Ask { is_new_question } => {
+                    self.set_activity(Activity::StepDue { is_new_question })
+                }
                 turn::Effect::Start(work) => self.set_activity(Activity::WorkDue(work)),
                 turn::Effect::Finish(outcome) => self.finish(outcome),
             }

@@ -160,7 +160,7 @@ impl Conversation {
             return;
         };
         match output {
-            StepOutput::Grounded(denial) => self.feed_turn(turn::Input::Grounded(denial)),
+            StepOutput::Grounded(evidence) => self.feed_turn(turn::Input::Grounded(evidence)),
             StepOutput::Text(text) if text.is_empty() => {}
             StepOutput::Text(text) => {
                 active.last_progress = self.now;

@@ -10,14 +10,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::config::{ProviderConfig, VoiceConfig};
-use base::evidence::Denial;
 use hosted::HostedProvider;
 #[cfg(feature = "testing")]
 pub use hosted::fuzz;
 use local::LocalProvider;
 use models::{Message, Models, Reply, TextOnlyRenderer};
 use protocol::{ErrorInfo, RequestId};
-use screen::eyes::Eyes;
+use screen::eyes::{Eyes, GroundingEvidence};
 use speech::{AudioBlock, Stt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
@@ -59,8 +58,10 @@ pub struct StepRequest {
     pub step_id: StepId,
     pub request: RequestId,
     pub question: String,
+    /// What has followed the question. Its system messages are reminders.
     pub transcript: Vec<Message>,
-    pub needs_screen: bool,
+    /// The user's latest words, on the first step that answers them.
+    pub new_question: Option<String>,
     pub is_aloud: bool,
 }
 
@@ -92,8 +93,8 @@ pub enum ProviderEvent {
 /// The output of a step, which ends with `Replied`, `NoTools` or `Failed`.
 #[derive(Debug, Clone)]
 pub enum StepOutput {
-    /// The screen's text goes with the question, but for what this denial left out.
-    Grounded(Option<Denial>),
+    /// The screen's text goes with the question.
+    Grounded(GroundingEvidence),
     Text(String),
     /// These samples are at `SampleRate::OUTPUT`.
     Audio(Vec<i16>),

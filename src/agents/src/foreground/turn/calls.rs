@@ -9,11 +9,13 @@ use models::{Message, ToolCall};
 use protocol::{ChatEvent, Trust};
 use serde_json::json;
 
-use super::{Continuation, Effect, SearchState, Staging, ToolResult, Turn, TurnJob, TurnPhase, new_call_id};
+use super::{
+    Continuation, Effect, Reminder, SearchState, Staging, ToolResult, Turn, TurnJob, TurnPhase, new_call_id,
+};
 use crate::tools;
 
 impl Turn {
-    /// Makes the replay call on behalf of a model that cannot call tools.
+    /// Makes the replay call on behalf of a model that cannot call tools, or has only said SKIP.
     pub(super) fn force_replay(&mut self, now: Timestamp) {
         let arguments = json!({"query": truncate_chars(&self.question, 200), "seconds": 60});
         let call =
@@ -52,6 +54,19 @@ impl Turn {
         })
     }
 
+    /// Gives the staged replay's arguments to a call that differs from it only in its words.
+    pub(super) fn undo_rewording(&self, call: &mut ToolCall) {
+        let Some(Continuation { origin, .. }) = &self.continuation else { return };
+        let without_words = |call: &ToolCall| {
+            let mut arguments = call.parsed_arguments();
+            arguments.as_object_mut().map(|fields| fields.remove("query"));
+            arguments
+        };
+        if [&origin.name, &call.name] == [tools::REPLAY; 2] && without_words(origin) == without_words(call) {
+            call.arguments.clone_from(&origin.arguments);
+        }
+    }
+
     pub(super) fn on_tool_result(&mut self, result: ToolResult, now: Timestamp) {
         let TurnPhase::Calling(calls) = &mut self.phase else { return };
         let mut calls = std::mem::take(calls);
@@ -60,6 +75,9 @@ impl Turn {
         let output = match result {
             Ok((output, staging)) => {
                 self.track_sequence(&call, staging, continued);
+                if continued || staging == Staging::MoreFollows {
+                    self.due_reminder = Some(Reminder::QuestionAndSkipRule);
+                }
                 output
             }
             Err(error) => {
@@ -78,6 +96,8 @@ impl Turn {
         self.has_marked_result |= provenance.trust == Trust::Screen;
         self.provenance.merge(provenance);
         self.note_denial(denial);
+        let images = self.unseen(images);
+        self.due_reminder = self.due_reminder.max((!images.is_empty()).then_some(Reminder::Question));
         self.transcript.push(Message::Tool { call_id: call.id.clone(), content: json.to_string(), images });
         self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: json });
         self.cite(citations);

@@ -21,6 +21,7 @@ impl Turn {
         }
         let can_read = matches!(failure, ModelFailure::Absent)
             || self.has_replayed()
+            || self.quotes.iter().any(|quote| quote.answers)
             || may_be_about_screen(&self.question);
         let failure = match failure {
             ModelFailure::Absent => {
@@ -75,6 +76,7 @@ impl Turn {
     }
 
     pub(super) fn conclude(&mut self) {
+        self.cite_quotes();
         if let Some(denial) = self.denial.take() {
             let written = format!("A screen was kept from the model, because {denial}.");
             let spoken = format!(

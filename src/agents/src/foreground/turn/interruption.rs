@@ -22,6 +22,7 @@ impl Turn {
         self.transcript.push(Message::User(format!("{STEER_NOTICE}\n{question}")));
         self.question = question;
         self.steps = 0;
+        self.due_reminder = None;
         self.search = SearchState::NotStarted;
         self.ask();
     }

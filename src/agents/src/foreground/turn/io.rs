@@ -5,6 +5,7 @@ use std::sync::Arc;
 use base::evidence::{Denial, ToolOutput};
 use models::{Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
+use screen::eyes::GroundingEvidence;
 
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::foreground::slash_commands::SlashCommand;
@@ -12,8 +13,8 @@ use crate::tools::ToolError;
 
 #[derive(Debug, Clone)]
 pub enum Input {
-    /// The screen's text has gone to the model along with the question, but for what this denial left out.
-    Grounded(Option<Denial>),
+    /// The screen's text has gone to the model along with the question.
+    Grounded(GroundingEvidence),
     /// The model has streamed more of its reply.
     Text(String),
     Replied(Reply),
@@ -62,7 +63,8 @@ pub enum Effect {
     },
     /// Asks the model for a step. This and `Start` replace whatever is in progress.
     Ask {
-        needs_screen: bool,
+        /// The user has just asked, or steered, so the screen's text is to go with their words.
+        is_new_question: bool,
     },
     Start(TurnJob),
     /// Stops the evidence sequence, if there is one, and waits until it has released its resources.

@@ -11,6 +11,7 @@
 //! ```
 
 mod calls;
+mod evidence;
 mod fallback_replies;
 mod interruption;
 mod io;
@@ -20,14 +21,15 @@ mod tests;
 use std::collections::VecDeque;
 
 use base::clock::Timestamp;
-use base::evidence::{AUTHORIZED_FIELD, Denial, Provenance};
+use base::evidence::{AUTHORIZED_FIELD, DeliveryMode, Denial, Provenance};
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, TurnJob};
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo, Trust};
+use screen::eyes::Quote;
 use uuid::Uuid;
 
 use super::answer::Answer;
-use super::intent::Intent;
+use super::intent::may_be_about_screen;
 use super::slash_commands::SlashCommand;
 use crate::tools;
 
@@ -61,6 +63,13 @@ enum SearchState {
     Answered,
 }
 
+/// A model attends most to the end of its prompt, so the question is repeated after pictures and stages.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reminder {
+    Question,
+    QuestionAndSkipRule,
+}
+
 #[derive(Debug)]
 pub struct Turn {
     /// The user's latest words.
@@ -71,8 +80,14 @@ pub struct Turn {
     steps: u32,
     /// The messages that have followed the question.
     transcript: Vec<Message>,
+    /// Each follows this many messages of the transcript. The history keeps none of them.
+    reminders: Vec<(usize, String)>,
+    /// The reminder that is due after the results of this step's calls.
+    due_reminder: Option<Reminder>,
     answer: Answer,
     citations: Vec<Citation>,
+    /// What the model was given of the screen with the question.
+    quotes: Vec<Quote>,
     /// The phrase for which a screen was kept from the model. The user is told at the end.
     denial: Option<Denial>,
     /// The answer quotes a denied screen, which only an answer without a model can.
@@ -127,7 +142,10 @@ impl Turn {
             phase: TurnPhase::Asking,
             steps: 0,
             transcript: Vec::new(),
+            reminders: Vec::new(),
+            due_reminder: None,
             answer: Answer::default(),
+            quotes: Vec::new(),
             citations: Vec::new(),
             denial: None,
             is_private: false,
@@ -164,6 +182,11 @@ impl Turn {
         &self.transcript
     }
 
+    /// A turn has one sequence of stages at most. A second would begin again at the first stage, and use up the steps.
+    pub fn delivery(&self, requested: DeliveryMode) -> DeliveryMode {
+        if self.search == SearchState::NotStarted { requested } else { DeliveryMode::Final }
+    }
+
     pub fn handle(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
         match (&self.phase, input) {
             (TurnPhase::Ended, _) => {}
@@ -171,10 +194,7 @@ impl Turn {
             (_, Input::Steer(words)) => self.on_steer(words),
             (_, Input::TimedOut(failure)) => self.on_timeout(failure),
             (TurnPhase::Calling(_), Input::CallsWithdrawn(ids)) => self.on_withdrawal(&ids, now),
-            (TurnPhase::Asking, Input::Grounded(denial)) => {
-                self.note_denial(denial);
-                self.provenance.merge(Provenance::from_screen_since(now));
-            }
+            (TurnPhase::Asking, Input::Grounded(evidence)) => self.on_grounded(evidence),
             (TurnPhase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
             (TurnPhase::Asking, Input::Replied(reply)) => self.on_reply(reply, now),
             (TurnPhase::Asking, Input::ModelHasNoTools) => self.force_replay(now),
@@ -196,9 +216,8 @@ impl Turn {
         self.steps += 1;
         self.phase = TurnPhase::Asking;
         self.answer.begin_step(self.search != SearchState::NotStarted);
-        let needs_screen =
-            self.steps == 1 && self.fallback.is_none() && Intent::detect(&self.question) != Intent::Other;
-        self.effects.push(Effect::Ask { needs_screen });
+        self.add_due_reminder();
+        self.effects.push(Effect::Ask { is_new_question: self.steps == 1 && self.fallback.is_none() });
     }
 
     fn on_reply(&mut self, Reply { text, mut calls }: Reply, now: Timestamp) {
@@ -206,13 +225,23 @@ impl Turn {
         if text.trim() != self.answer.streamed().trim() {
             return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
         }
-        if text.trim().is_empty() && calls.is_empty() && !self.has_said_goodbye() {
+        self.say(Answer::end_step);
+        let is_blank = text.trim().is_empty();
+        let has_skipped_all =
+            !is_blank && self.search == SearchState::NotStarted && self.answer.text().is_empty();
+        if calls.is_empty() && (has_skipped_all || is_blank && !self.has_said_goodbye()) {
             return match self.fallback.take() {
                 Some(fallback) => self.finish_with(&fallback),
+                // The text that came with the question did not answer it.
+                None if has_skipped_all
+                    && self.steps == 1
+                    && (!self.quotes.is_empty() || may_be_about_screen(&self.question)) =>
+                {
+                    self.force_replay(now)
+                }
                 None => self.fail("model_empty_reply", "the model's reply was empty"),
             };
         }
-        self.say(Answer::end_step);
         if self.search != SearchState::NotStarted && self.answer.step_has_output() {
             self.search = SearchState::Answered;
         }
@@ -220,6 +249,7 @@ impl Turn {
             self.abandon_sequence();
         }
         calls.truncate(tools::MAX_CALLS_PER_STEP);
+        calls.iter_mut().for_each(|call| self.undo_rewording(call));
         if let Some(continuation) = self.continuation.as_ref().filter(|_| calls.is_empty()) {
             calls.push(ToolCall { id: new_call_id(), ..continuation.origin.clone() });
         }
@@ -231,22 +261,6 @@ impl Turn {
     fn has_said_goodbye(&self) -> bool {
         matches!(&self.transcript[..], [.., Message::Assistant { text, calls }, Message::Tool { .. }]
             if !text.trim().is_empty() && calls.iter().any(|call| call.name == tools::END_CONVERSATION))
-    }
-
-    fn cite(&mut self, citations: Vec<Citation>) {
-        for citation in citations {
-            // A later stage cites the same images again, and may have their OCR text by now.
-            let is_same = |it: &&mut Citation| {
-                it.image_url == citation.image_url && it.kind == citation.kind && it.region == citation.region
-            };
-            match self.citations.iter_mut().find(is_same) {
-                Some(known) => *known = citation,
-                None => {
-                    self.citations.push(citation.clone());
-                    self.emit(ChatEvent::Evidence(citation));
-                }
-            }
-        }
     }
 
     fn say(&mut self, add: impl FnOnce(&mut Answer) -> String) {

@@ -108,6 +108,46 @@ fn a_model_cannot_restart_or_widen_a_sequence_by_continuing_it() {
 }
 
 #[test]
+fn a_reworded_call_gets_the_next_stage_and_after_the_last_one_result() {
+    let reworded = [(tools::REPLAY, r#"{"query": "the error, please", "seconds": 30}"#)];
+    let mut bench = Bench::at_first_stage();
+    assert_eq!(bench.reply("", &reworded).work(), Some(&TurnJob::NextStage));
+    let calls = Vec::from_iter(bench.turn.transcript().iter().flat_map(Message::calls));
+    assert!(calls[0].arguments == calls[1].arguments && calls[0].id != calls[1].id);
+
+    assert!(matches!(bench.stage(Staging::Last).reply("", &reworded).work(), Some(TurnJob::RunTool(_))));
+    assert_eq!(bench.turn.delivery(DeliveryMode::Progressive), DeliveryMode::Final);
+}
+
+#[test]
+fn a_first_skip_is_never_said_and_has_the_recording_looked_at() {
+    let mut bench = Bench::new("what was that?");
+    let Some(TurnJob::RunTool(calls)) = bench.reply("SKIP", &[]).work() else { panic!("no replay") };
+    assert_eq!(calls[0].name, tools::REPLAY);
+    assert_eq!(
+        bench.stage(Staging::Last).reply("It failed.", &[]).outcome(),
+        (ChatState::Completed, "It failed.")
+    );
+
+    let empty = (ChatState::Failed, "model_empty_reply");
+    assert_eq!(Bench::new("tell me a joke").reply("SKIP", &[]).outcome(), empty);
+    assert_eq!(Bench::new("which button is that?").reply("Skip", &[]).outcome().1, "Skip");
+}
+
+#[test]
+fn the_question_and_the_skip_rule_end_each_prompt_which_only_grows() {
+    let texts = |bench: &Bench| {
+        Vec::from_iter(bench.turn.transcript_with_reminders().iter().map(|it| it.text().to_owned()))
+    };
+    let mut bench = Bench::at_first_stage();
+    let first = texts(&bench);
+    let second = texts(bench.reply("SKIP", &[]).stage(Staging::Last));
+    assert!(second.starts_with(&first) && second.last() == first.last());
+    assert!(first.last().is_some_and(|last| last.contains("what was that?") && last.ends_with("SKIP.")));
+    assert_eq!(bench.turn.transcript().len(), second.len() - 2, "the history keeps no reminder");
+}
+
+#[test]
 fn ocr_takes_over_only_between_replies_and_only_for_the_screen() {
     let mut between = Bench::at_first_stage();
     assert_eq!(

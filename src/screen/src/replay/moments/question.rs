@@ -88,6 +88,13 @@ impl Question {
         self.words.iter().any(|word| !word.is_generic)
     }
 
+    /// Returns how much each row bears on it. That is 0 for a row with none of its words, and no error that it asks for.
+    pub fn weights(&self, rows: &[&str]) -> Vec<f32> {
+        let relevance = Relevance::new(self, rows.iter().copied());
+        let error = |row| if self.is_about_error { relevance.severity(row) } else { 0.0 };
+        rows.iter().map(|&row| relevance.of([row]) + error(row)).collect()
+    }
+
     /// Returns the place of the first of the rows that bear most on it.
     pub fn focus(&self, rows: &[String]) -> usize {
         let relevance = Relevance::new(self, rows.iter().map(String::as_str));

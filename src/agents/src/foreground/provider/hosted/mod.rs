@@ -14,7 +14,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::config::HostedConfig;
-use base::evidence::Denial;
 use base::privacy::Redactor;
 use base::text::truncate_chars;
 use base64::prelude::*;
@@ -24,7 +23,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture};
 use models::{Message, TextOnlyRenderer, ToolCall, ToolSpec};
 use protocol::{ErrorInfo, RequestId};
-use screen::eyes::Eyes;
+use screen::eyes::{Eyes, GroundingEvidence};
 use serde_json::Value;
 use socket::Socket;
 use speech::AudioBlock;
@@ -32,6 +31,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{ProviderCommand, ProviderEvent, SessionChannel, StepId, StepOutput, StepRequest};
 use crate::foreground::history::{History, question_or_placeholder};
+use crate::foreground::intent::{may_be_about_screen, takes_screen_text};
 use crate::foreground::{or_never, spoken_errors};
 use crate::tools::{Agent, Registry};
 
@@ -130,7 +130,7 @@ impl HostedProvider {
         let mut out = Outgoing { frames: vec![setup], events: Vec::new() };
         let mut is_ready = false;
         let mut blocks = Vec::<AudioBlock>::new();
-        let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<Option<Denial>>)>> = None;
+        let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<GroundingEvidence>)>> = None;
         // This is the latest request's id, and how many of its transcript's items have been sent.
         let mut sent = (RequestId::default(), 0);
         let mut last_frame = Instant::now();
@@ -193,11 +193,14 @@ impl HostedProvider {
         self: Arc<Self>,
         step: StepRequest,
         already_sent: Option<usize>,
-    ) -> (StepDelta, Option<Option<Denial>>) {
+    ) -> (StepDelta, Option<GroundingEvidence>) {
         let question = question_or_placeholder(&step.question);
         let mut items = Vec::new();
-        let client_messages =
-            step.transcript.iter().filter(|message| !matches!(message, Message::Assistant { .. }));
+        // The server keeps all that it is sent, so it gets no reminders.
+        let client_messages = step
+            .transcript
+            .iter()
+            .filter(|message| matches!(message, Message::User(_) | Message::Tool { .. }));
         for message in client_messages.skip(already_sent.unwrap_or(0)) {
             items.push(match message {
                 Message::Tool { call_id, content, images } => {
@@ -213,12 +216,18 @@ impl HostedProvider {
             });
         }
         // The server has already begun to reply to a spoken question, so it is too late to ground that.
-        let is_groundable = step.needs_screen && !step.is_aloud && already_sent.is_none();
-        let grounding = OptionFuture::from(is_groundable.then(|| self.eyes.ground(question))).await.flatten();
-        let (block, denial) = grounding.map(|it| (it.block + "\n\n", it.denial)).unzip();
+        let is_groundable = step.new_question.is_some()
+            && !step.is_aloud
+            && already_sent.is_none()
+            && takes_screen_text(question);
+        let grounding =
+            OptionFuture::from(is_groundable.then(|| self.eyes.ground(question, None))).await.flatten();
+        // This text leaves the LAN, so it goes only with a question that may well need it.
+        let grounding = grounding.filter(|it| it.evidence.has_answer() || may_be_about_screen(question));
+        let (block, evidence) = grounding.map(|it| (it.block + "\n\n", it.evidence)).unzip();
         let question = already_sent.is_none().then(|| block.unwrap_or_default() + question);
         let StepRequest { step_id, request, is_aloud, .. } = step;
-        (StepDelta { step_id, request, is_aloud, question, items }, denial)
+        (StepDelta { step_id, request, is_aloud, question, items }, evidence)
     }
 }
 

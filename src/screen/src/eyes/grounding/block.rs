@@ -1,0 +1,188 @@
+//! Chooses what goes into a block, and words it. No IO happens here.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use base::evidence::{Denial, Provenance};
+use base::privacy::Redactor;
+use ocr::OcrPage;
+use protocol::{Citation, IncidentCause};
+
+use super::rows::{self, Row};
+use super::{GroundingEvidence, Quote};
+use crate::incidents::IncidentSummary;
+use crate::replay::{Finding, Question, ReplayFindings};
+
+/// These limits are for all screens together. The largest block is about 900 tokens.
+const MAX_SCREEN_BYTES: usize = 1400;
+const MAX_MOMENT_BYTES: usize = 1100;
+/// Beside a moment that answers, this much of the screen says what is in front.
+const MAX_BACKDROP_BYTES: usize = 120;
+/// The best match is not always the answer, so this many moments go with it.
+const MAX_RIVALS: usize = 2;
+const MAX_DOUBTS: usize = 2;
+const MAX_UNREAD_SPANS: usize = 3;
+/// For this long, a restart or a stop screen may be the subject of a question in any words.
+const INCIDENT_TOPICAL_FOR: Duration = Duration::from_secs(6 * 3600);
+
+/// Where the answer seems to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Focus {
+    Moment,
+    Screen,
+    /// Nothing matches, perhaps because the question is in another language than the screen.
+    Unknown,
+}
+
+impl Focus {
+    pub fn of(findings: &ReplayFindings, question: &Question) -> Self {
+        let answering = findings.screens.iter().chain(&findings.moments).filter(|it| it.answers(question));
+        match answering.max_by(|a, b| a.found.score.total_cmp(&b.found.score)) {
+            Some(best) if best.is_whole_screen() => Self::Screen,
+            Some(_) => Self::Moment,
+            None => Self::Unknown,
+        }
+    }
+}
+
+pub struct Block {
+    pub question: Question,
+    pub evidence: GroundingEvidence,
+    lines: Vec<String>,
+    /// What the block before this one has told, if there is one.
+    earlier: Option<HashSet<String>>,
+    seen: HashSet<String>,
+}
+
+impl Block {
+    pub fn new(question: Question, earlier: Option<&HashSet<String>>) -> Self {
+        let evidence =
+            GroundingEvidence { provenance: Provenance::UNTRUSTED, quotes: Vec::new(), denial: None };
+        Self { question, evidence, lines: Vec::new(), earlier: earlier.cloned(), seen: HashSet::new() }
+    }
+
+    pub fn follows_another(&self) -> bool {
+        self.earlier.is_some()
+    }
+
+    /// Returns the lines, their evidence, and what a later block need not repeat.
+    pub fn finish(self) -> (Vec<String>, GroundingEvidence, HashSet<String>) {
+        (self.lines, self.evidence, self.seen)
+    }
+
+    pub fn add_note(&mut self, note: String) {
+        if self.is_new(&note) {
+            self.lines.push(note.clone());
+        }
+        self.seen.insert(note);
+    }
+
+    pub fn add_denial(&mut self, denial: Denial) {
+        self.add_note(match denial {
+            Denial::Unchecked => "The screen has not been read yet; call eyes_screen for it.".into(),
+            Denial::Phrase(_) => format!("A screen is left out, because {denial}."),
+        });
+        self.evidence.denial.get_or_insert(denial);
+    }
+
+    pub fn add_caveats(&mut self, findings: &ReplayFindings) {
+        let coverage = &findings.coverage;
+        self.evidence.provenance.merge(coverage.provenance());
+        self.evidence.denial.clone_from(&coverage.withheld);
+        findings.caveats().into_iter().for_each(|caveat| self.add_note(caveat));
+        let mut unread = Vec::from_iter(&coverage.unread);
+        unread.sort_by_key(|span| std::cmp::Reverse(span.duration));
+        for span in unread.into_iter().take(MAX_UNREAD_SPANS) {
+            let on = findings.on_screen(&span.screen);
+            self.add_note(format!("Not read{on}: {} from {} ago.", span.duration, span.ago));
+        }
+    }
+
+    /// An incident outlasts the ring, so it may be all that there is of an answer.
+    pub fn add_incident(&mut self, incident: Option<IncidentSummary>, focus: Focus) {
+        let is_topical = |it: &IncidentSummary| {
+            let is_recent = it.cause != IncidentCause::SignalLost && it.age < INCIDENT_TOPICAL_FOR;
+            self.question.is_about_error || focus == Focus::Unknown && is_recent && !self.follows_another()
+        };
+        if let Some(incident) = incident.filter(is_topical) {
+            self.add_note(incident.text());
+            self.evidence.provenance.merge(incident.provenance);
+        }
+    }
+
+    /// Adds what a screen shows: its present `page`, or else what the stream has of that frame.
+    pub fn add_screen(
+        &mut self,
+        findings: &ReplayFindings,
+        screen: &Finding,
+        page: Option<&OcrPage>,
+        focus: Focus,
+    ) {
+        let Citation { screen: name, age, region, .. } = &screen.citation;
+        let mut rows = match page {
+            Some(page) => Row::of_page(page, region.size()),
+            None => Row::of_texts(&screen.found.excerpt.rows),
+        };
+        rows::weigh(&mut rows, &self.question);
+        self.seen.extend(rows.iter().map(|row| row.plain.clone()));
+        let is_backdrop = focus == Focus::Moment && self.question.time.is_none();
+        rows.retain(|row| row.weight > 0.0 && !is_backdrop || self.is_new(&row.plain));
+        let max_bytes = if is_backdrop { MAX_BACKDROP_BYTES } else { MAX_SCREEN_BYTES };
+        let quoted = rows::cut(&rows, max_bytes / findings.screens.len());
+        if quoted.is_empty() {
+            return;
+        }
+        let when = if page.is_some() { "now".into() } else { format!("{age} ago") };
+        let part = if is_backdrop || self.follows_another() { ", in part" } else { "" };
+        self.lines.push(format!(
+            "On the screen {when}{}{part}:{}",
+            findings.on_screen(name),
+            rows::barred(&quoted)
+        ));
+        let citation = Citation { text: quoted.join("\n"), ..findings.cite(screen) };
+        self.evidence
+            .quotes
+            .push(Quote { citation, answers: !is_backdrop && screen.answers(&self.question) });
+    }
+
+    /// Adds the best moments. The very best comes last, next to the question.
+    pub fn add_moments(&mut self, findings: &ReplayFindings, focus: Focus) {
+        let question = &self.question;
+        let (answering, others): (Vec<_>, Vec<_>) =
+            findings.moments.iter().partition(|it| it.answers(question));
+        let others = others.into_iter().filter(|it| {
+            let stands_out = it.found.is_salient || it.found.bearing.has_error || question.time.is_some();
+            stands_out && self.is_new(&it.citation.text)
+        });
+        let count = if focus == Focus::Unknown { usize::MAX } else { 1 + MAX_RIVALS };
+        let mut chosen = Vec::new();
+        let mut bytes = 0;
+        for moment in answering.into_iter().chain(others).take(count) {
+            let text = describe(findings, moment);
+            if chosen.is_empty() || bytes + text.len() <= MAX_MOMENT_BYTES {
+                bytes += text.len();
+                chosen.push((moment, text));
+            }
+        }
+        self.seen.extend(findings.moments.iter().map(|it| it.citation.text.clone()));
+        for (moment, text) in chosen.into_iter().rev() {
+            self.lines.push(text);
+            let quote = Quote { citation: findings.cite(moment), answers: moment.answers(&self.question) };
+            self.evidence.quotes.insert(0, quote);
+        }
+    }
+
+    fn is_new(&self, text: &str) -> bool {
+        self.earlier.as_ref().is_none_or(|earlier| !earlier.contains(text))
+    }
+}
+
+fn describe(findings: &ReplayFindings, moment: &Finding) -> String {
+    let Citation { screen, text, doubtful, .. } = &moment.citation;
+    let redactor = Redactor::for_context(text);
+    let rows = Vec::from_iter(moment.found.excerpt.rows.iter().map(|row| redactor.apply(row)));
+    // A doubt names its word, which must not give away what was redacted.
+    let doubts = doubtful.iter().filter(|doubt| rows.iter().any(|row| row.contains(&doubt.word)));
+    let doubts = String::from_iter(doubts.take(MAX_DOUBTS).map(|doubt| format!("  [{doubt}]")));
+    format!("{}{}:{}{doubts}", moment.timing(), findings.on_screen(screen), rows::barred(&rows))
+}
