@@ -61,11 +61,22 @@ fn the_doctor_qualifies_the_small_host_from_the_configuration_that_it_prints() {
         println!("{part}: {} ({})", check["finding"], check["verdict"]);
         check["verdict"].as_str().unwrap()
     };
-    for part in ["chat cancel", "embeddings", "stt", "tts"] {
+    for part in ["chat cancel", "embeddings", "tts"] {
         assert_eq!(verdict(part), "ok");
     }
     // These depend on the machine's speed, or on a small model's judgement.
-    for part in ["chat output", "chat tools", "vision output", "vision cancel", "vision picture"] {
+    for part in [
+        "stt",
+        "chat output",
+        "chat tools",
+        "chat replay",
+        "chat pointing",
+        "chat question",
+        "chat context",
+        "vision output",
+        "vision cancel",
+        "vision picture",
+    ] {
         assert_ne!(verdict(part), "failed");
     }
 

@@ -36,7 +36,8 @@ fn describe_part(name: &str, part: PartSummary) -> String {
     let mut text = status_line(name, part.state, "", &[&part.error, &part.cure]);
     for host in part.hosts {
         let detail = format!("{} {}", host.url, host.name.unwrap_or_default());
-        text += &status_line(&format!("  {}", host.role), host.state, &detail, &[&host.error]);
+        let limits = (!host.limits.is_empty()).then(|| format!("limits: {}", host.limits.join("; ")));
+        text += &status_line(&format!("  {}", host.role), host.state, &detail, &[&limits, &host.error]);
     }
     text
 }

@@ -7,9 +7,8 @@ use crate::support::service::Service;
 
 /// Returns each check's verdict and finding, keyed by its part.
 async fn probe_host(service: &Service, host: &MockHost) -> Value {
-    let url = host.config().split('"').nth(1).unwrap().to_owned();
     let (status, report) =
-        service.post("/api/doctor", json!({"host": "model", "changes": {"model.url": url}})).await;
+        service.post("/api/doctor", json!({"host": "model", "changes": {"model.url": host.url}})).await;
     assert_eq!(status, 200, "{report}");
     let checks = report["checks"].as_array().unwrap().iter();
     let summary = |check: &Value| format!("{}: {}", check["verdict"].as_str().unwrap(), check["finding"]);
@@ -22,16 +21,22 @@ fn assert_check(report: &Value, part: &str, verdict: &str, words: &str) {
 }
 
 /// Runs real OCR on the image, so the number in it must be legible.
+fn read(image: &[u8]) -> Reply {
+    let mut reader = tesseract::Tesseract::new(None, Some("eng")).unwrap().set_image_from_mem(image).unwrap();
+    Reply::Text(reader.get_text().unwrap().leak())
+}
+
 fn capable_script(request: &ChatRequest) -> Reply {
     if let [image] = &request.images().concat()[..] {
-        let mut reader =
-            tesseract::Tesseract::new(None, Some("eng")).unwrap().set_image_from_mem(image).unwrap();
-        return Reply::Text(reader.get_text().unwrap().leak());
+        return read(image);
+    }
+    if let [_, image, _] = &request.images().concat()[..] {
+        return read(image);
     }
     let code: String = request.question().matches(char::is_numeric).collect();
     match request.0["tools"].is_array() {
         true => Reply::Call("look_up_error", json!({"code": code})),
-        false => Reply::Text("One, two."),
+        false => Reply::Text(format!("One, two, {code}.").leak()),
     }
 }
 
@@ -42,6 +47,10 @@ async fn a_host_is_checked_by_its_behaviour_and_nothing_is_saved() {
     assert_check(&report, "chat output", "", "first word came after");
     assert_check(&report, "chat picture", "ok", "read the number");
     assert_check(&report, "chat tools", "ok", "right argument");
+    assert_check(&report, "chat replay", "ok", "three pictures");
+    assert_check(&report, "chat pointing", "warning", "missed");
+    assert_check(&report, "chat context", "ok", "recalled");
+    assert_check(&report, "chat question", "", "first word of a typical question");
     assert_check(&report, "chat cancel", "warning", "could not be observed");
 
     let incapable = MockHost::start(|_| Reply::Text("<tool_call>look_up_error</tool_call>")).await;
@@ -49,6 +58,8 @@ async fn a_host_is_checked_by_its_behaviour_and_nothing_is_saved() {
     assert_check(&report, "chat model", "ok", "scripted");
     assert_check(&report, "chat picture", "warning", "as '<tool_call>");
     assert_check(&report, "chat tools", "warning", "came as text");
+    assert_check(&report, "chat replay", "warning", "and not");
+    assert_check(&report, "chat context", "warning", "may have dropped");
 
     let report = probe_host(&service, &MockHost::start(|_| Reply::Status(401)).await).await;
     assert_check(&report, "chat model", "failed", "API key");

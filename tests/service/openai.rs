@@ -178,3 +178,23 @@ async fn no_acknowledgement_or_a_drop_leads_to_a_new_session_with_the_history() 
     assert!(refused["error"]["message"].as_str().unwrap().contains("Bad key [secret]"), "{refused}");
     assert!(!service.log().contains(API_KEY));
 }
+
+#[tokio::test]
+async fn the_doctor_passes_a_provider_only_if_it_speaks() {
+    let mut provider = MockProvider::start("openai").await;
+    let service = Service::start("none", &provider.config()).await;
+    for (reply, verdict) in [
+        (delta("audio", "r1", &base64_tone(0.1, SPEECH_LEVEL)), "ok"),
+        (done("r1", "completed", &[]), "failed"),
+    ] {
+        let server = async {
+            let mut session = open(&mut provider).await;
+            assert_eq!(field(&respond(&mut session, "r1").await, "/content/0/text"), ["Say hello."]);
+            session.send([reply]).await;
+            session
+        };
+        let ((_, report), _session) =
+            tokio::join!(service.post("/api/doctor", json!({"host": "voice"})), server);
+        assert_eq!(report["checks"][0]["verdict"], verdict, "{report}");
+    }
+}

@@ -3,7 +3,9 @@
 use reqwest::Method;
 use serde_json::json;
 
+use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::service::{Service, reply};
+use crate::support::until;
 
 #[tokio::test]
 async fn a_setting_takes_effect_at_the_restart_that_it_asks_for() {
@@ -46,4 +48,33 @@ async fn nothing_is_accepted_after_which_the_service_would_not_start() {
 
     std::fs::write(service.path("config.toml"), "data_dir = 'data'\nreplay.seconds = 0").unwrap();
     assert_eq!(service.post("/api/restart", json!({})).await.1["error"]["code"], "would_not_start");
+}
+
+#[tokio::test]
+async fn model_settings_take_effect_at_once() {
+    let service = Service::start("none", "").await;
+    let set = async |arguments: &[&str]| {
+        let printed = service.output(&[&["settings"], arguments].concat()).await;
+        assert!(!printed.contains("afterimage restart"), "{printed}");
+    };
+    let has_task_tools =
+        async || service.get("/api/tools").await.1.to_string().contains("create_agent_task\",");
+    assert!(!has_task_tools().await);
+
+    let host = MockHost::start(|_| Reply::Text("Done.")).await;
+    set(&["set", &format!("model.url={}", host.url), "model.temperature=0.5"]).await;
+    until("the host", async || (service.status().await["model"]["state"] == "ready").then_some(())).await;
+    assert_eq!(service.ask("Hello").await["response"], "Done.");
+    assert_eq!(host.requests()[0].0["temperature"], 0.5);
+    assert!(has_task_tools().await);
+    assert!(service.post("/api/tasks", json!({"goal": "Rest."})).await.0.is_success());
+    until("the task", async || host.requests().iter().any(ChatRequest::is_for_a_task).then_some(())).await;
+
+    let blind = MockHost::with_props(json!({"modalities": {"vision": false}}), |_| Reply::Text("Me.")).await;
+    set(&["set", &format!("model.url={}", blind.url)]).await;
+    assert_eq!(service.ask("Hello").await["response"], "Me.");
+    assert!(service.output(&["status"]).await.contains("limits: no pictures"));
+
+    set(&["unset", "model"]).await;
+    assert_eq!(service.status().await["model"]["state"], "off");
 }

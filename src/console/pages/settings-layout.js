@@ -21,11 +21,12 @@ export const HOSTS = {
   "model.embeddings": ["Embeddings", "Lets memory and the timeline be searched by meaning."],
   "speech.stt": ["Speech to text", "Hears spoken questions."],
   "speech.tts": ["Text to speech", "Speaks the answers. Without it the box uses its own, plainer voice."],
+  voice: ["Voice", "Who hears and answers spoken questions: your own hosts, or a hosted provider, which can be tested here."],
 };
 
 const TITLES = { http: "Access over the network", ocr: "OCR", "": "General" };
 /** A host's other keys are collapsed under "More settings". */
-const BASIC_KEYS = ["url", "kind", "name", "api_key"];
+const BASIC_KEYS = ["url", "kind", "name", "api_key", "provider"];
 
 export const sectionOf = (key) => key.split(".").slice(0, -1).join(".");
 

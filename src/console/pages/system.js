@@ -34,12 +34,15 @@ export function systemPage(signal) {
 function partsOf({ screens, ...rest }) {
   const all = [...screens.map((screen) => [`screen ${screen.name}`, screen]), ...Object.entries(rest)];
   const causeOf = ({ error, shortened, hosts }) => error ?? shortened ?? hosts?.find((host) => host.error)?.error;
+  const limitsOf = ({ hosts = [] }) =>
+    hosts.filter(({ limits }) => limits?.length).map(({ role, limits }) => `Limits of the ${role} host: ${limits.join("; ")}.`);
   const isListed = ([name, it]) => it?.state && (it.state !== "absent" || name === "companion");
-  return all.filter(isListed).map(([name, it]) => ({ name, state: it.state, cause: causeOf(it) }));
+  return all.filter(isListed).map(([name, it]) => ({ name, state: it.state, cause: causeOf(it), limits: limitsOf(it) }));
 }
 
-function partItem({ name, state, cause }) {
-  return h("li", h("span", partName(name)), badge(state), cause && h("p.hint", toSentence(cause)));
+function partItem({ name, state, cause, limits }) {
+  const hints = [...(cause ? [toSentence(cause)] : []), ...limits].map((hint) => h("p.hint", hint));
+  return h("li", h("span", partName(name)), badge(state), hints);
 }
 
 function doctorCard(signal) {

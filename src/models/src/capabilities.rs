@@ -1,17 +1,19 @@
-//! Parses what a host reports about its own capabilities.
+//! Holds what a host can do: what it says of itself, less what it has refused.
 
+use protocol::status::ServerKind;
 use serde_json::Value;
 
-use crate::error::CallError;
+use crate::limit::{Field, Limit};
 use crate::priority_queue::Capacity;
 
-/// Hosts without `/props` batch their requests and have no slots to count.
+/// Most servers batch their requests and have no slots to count.
 const DEFAULT_SLOTS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Capabilities {
     /// The model name that is sent in requests.
     pub name: String,
+    pub server: ServerKind,
     pub tools: bool,
     pub vision: bool,
     pub audio: bool,
@@ -20,52 +22,90 @@ pub struct Capabilities {
     pub context_tokens: Option<u32>,
     /// The host left vision unstated, so `vision` holds only until it refuses an image.
     pub(super) vision_assumed: bool,
-    /// The host can constrain a reply to a JSON schema, which llama-server always can.
-    pub(super) json_schema: bool,
-    pub(super) system_role: bool,
     pub(super) slots: usize,
     /// Each slot has its own cache of the prompt, and all may draw on one pool of tokens, as in llama-server.
     pub(super) has_slot_caches: bool,
+    limits: Vec<Limit>,
 }
 
 impl Capabilities {
-    /// Parses the replies of `/v1/models` and `/props`. `props` is null for a host without that route. A
-    /// capability that the host does not deny is assumed.
-    pub(super) fn parse(name: String, models: &Value, props: &Value) -> Self {
-        let listed = models["data"].as_array().into_iter().flatten().find(|model| model["id"] == *name);
-        let listed = listed.unwrap_or(&Value::Null);
-        let context_sizes = [
-            &props["default_generation_settings"]["n_ctx"],
-            &listed["meta"]["n_ctx"],
-            &listed["max_model_len"],
-        ];
-        let template = &props["chat_template_caps"];
-        let vision = props["modalities"]["vision"].as_bool();
+    /// A capability that the host does not deny is assumed.
+    pub(super) fn assumed(name: String, server: ServerKind) -> Self {
         Self {
             name,
-            tools: template["supports_tools"].as_bool().unwrap_or(true),
-            vision: vision.unwrap_or(true),
-            audio: props["modalities"]["audio"].as_bool().unwrap_or(true),
-            video: props["modalities"]["video"] == true,
-            json_schema: props.is_object(),
-            context_tokens: context_sizes.into_iter().find_map(positive_u32),
-            vision_assumed: vision.is_none(),
-            system_role: template["supports_system_role"].as_bool().unwrap_or(true),
-            slots: positive_u32(&props["total_slots"]).map_or(DEFAULT_SLOTS, |slots| slots as usize),
-            has_slot_caches: positive_u32(&props["total_slots"]).is_some_and(|slots| slots > 1),
+            server,
+            tools: true,
+            vision: true,
+            audio: true,
+            video: false,
+            context_tokens: None,
+            vision_assumed: true,
+            slots: DEFAULT_SLOTS,
+            has_slot_caches: false,
+            limits: Vec::new(),
         }
+    }
+
+    pub(super) fn state_vision(&mut self, vision: bool) {
+        self.vision_assumed = false;
+        if !vision {
+            self.restrict(Limit::NoVision);
+        }
+    }
+
+    pub(super) fn restrict(&mut self, limit: Limit) {
+        match limit {
+            Limit::NoTools => self.tools = false,
+            Limit::NoVision => self.vision = false,
+            Limit::Context(tokens) => self.context_tokens = Some(tokens),
+            _ => {}
+        }
+        self.limits.retain(|&other| !limit.replaces(other));
+        self.limits.push(limit);
+    }
+
+    pub(super) fn limits(&self) -> &[Limit] {
+        &self.limits
+    }
+
+    pub(super) fn has(&self, limit: Limit) -> bool {
+        self.limits.contains(&limit)
+    }
+
+    pub(super) fn takes(&self, field: Field) -> bool {
+        let is_known = field != Field::ResponseFormat
+            || !matches!(self.server, ServerKind::TrtllmServe | ServerKind::Other);
+        is_known && !self.has(Limit::NoField(field))
+    }
+
+    pub(super) fn max_images(&self) -> usize {
+        let allowed = self.limits.iter().filter_map(|limit| match *limit {
+            Limit::NoVision => Some(0),
+            Limit::MaxImages(count) => Some(count),
+            _ => None,
+        });
+        allowed.min().unwrap_or(usize::MAX)
+    }
+
+    /// Returns the context that prompts are shortened to. A size that was only stated is not kept to, because
+    /// the host's own count is better than our estimate.
+    pub(super) fn enforced_context(&self) -> Option<u32> {
+        self.context_tokens.filter(|&tokens| self.has(Limit::Context(tokens)))
+    }
+
+    /// vLLM refuses a request unless the prompt and the longest reply fit together.
+    pub(super) fn reply_tokens(&self, wanted: u32) -> u32 {
+        self.limits.iter().fold(wanted, |tokens, limit| match *limit {
+            Limit::MaxReplyTokens(most) => tokens.min(most),
+            Limit::Context(context) => tokens.min(context.div_ceil(4)),
+            _ => tokens,
+        })
     }
 
     /// llama-server does not say whether its slots share their context, so they are taken to.
     pub(super) fn capacity(&self) -> Capacity {
         Capacity { slots: self.slots, tokens: self.context_tokens.filter(|_| self.has_slot_caches) }
     }
-}
-
-/// Returns the name of the first model in a reply of `/v1/models`.
-pub(super) fn first_model(models: &Value) -> Result<String, CallError> {
-    let name = models["data"][0]["id"].as_str();
-    name.map(str::to_owned).ok_or_else(|| CallError::NotFound("/v1/models lists no model".into()))
 }
 
 /// Rejects zero, which hosts write for "unknown".

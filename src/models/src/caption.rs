@@ -8,14 +8,15 @@ use std::time::Duration;
 
 use base::evidence::ModelImage;
 use base::text::shorten;
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
-use crate::capabilities::Capabilities;
 use crate::error::{CallError, ModelError};
 use crate::host::Host;
 use crate::message::Priority;
+use crate::negotiation::ImageReplacer;
+use crate::stream::TextSink;
 use crate::transcript::{IMAGE_PLACEHOLDER, ToolImage, ToolUse, Transcript, TranscriptEntry};
 
 const MAX_CACHED_CAPTIONS: usize = 256;
@@ -51,29 +52,28 @@ impl Captioner {
         Self { host, hasher: RandomState::new(), cache: Mutex::default() }
     }
 
-    /// Gives every image in the transcript a caption.
-    pub async fn caption_all(&self, transcript: &mut Transcript, priority: Priority) {
-        let vision = self.host.as_deref().map(|host| (host, host.config.timeout));
-        self.caption_all_with(vision, transcript, priority).await;
-    }
-
-    /// Does the same as [`Self::caption_all`], with the given vision host and time limit.
-    pub async fn caption_all_with(
+    /// Gives every image but the `keep` most useful a caption, from the given vision host within its time limit.
+    pub async fn caption(
         &self,
         vision: Option<(&Host, Duration)>,
         transcript: &mut Transcript,
+        keep: usize,
         priority: Priority,
     ) {
+        let mut images = Vec::new();
+        for (age, ToolUse { call, question, images: of_use, .. }) in transcript.uses_mut().rev().enumerate() {
+            let uncaptioned = of_use.iter_mut().filter(|image| image.caption.is_none());
+            images.extend(uncaptioned.map(|image| (age, image, &*call, &**question)));
+        }
+        images.sort_by_key(|(age, image, ..)| (*age, Reverse(image.original.kind)));
         let mut jobs = Vec::new();
-        for ToolUse { call, question, images, .. } in transcript.uses_mut() {
-            for image in images.iter_mut().filter(|image| image.caption.is_none()) {
-                let hash = self.hasher.hash_one((&image.original.image.bytes, &*question));
-                let content_key = CaptionKey::Content(hash);
-                let call_key = CaptionKey::Call(self.hasher.hash_one((hash, &call.id)));
-                image.caption = self.cache_get(call_key).or_else(|| self.cache_get(content_key));
-                if image.caption.is_none() {
-                    jobs.push(PendingCaption { image, question, content_key, call_key });
-                }
+        for (_, image, call, question) in images.into_iter().skip(keep) {
+            let hash = self.hasher.hash_one((&image.original.image.bytes, question));
+            let content_key = CaptionKey::Content(hash);
+            let call_key = CaptionKey::Call(self.hasher.hash_one((hash, &call.id)));
+            image.caption = self.cache_get(call_key).or_else(|| self.cache_get(content_key));
+            if image.caption.is_none() {
+                jobs.push(PendingCaption { image, question, content_key, call_key });
             }
         }
         if let Some((host, limit)) = vision.filter(|_| !jobs.is_empty()) {
@@ -92,13 +92,15 @@ impl Captioner {
     /// Caches each description as it arrives, so that a timeout loses none. The host's queue admits the
     /// requests in the order of `jobs`.
     async fn describe_all(&self, host: &Host, jobs: &[PendingCaption<'_>], priority: Priority) {
-        let Some(capabilities) = host.capabilities().await.ok().filter(|host| host.vision) else { return };
+        if !host.capabilities().await.is_ok_and(|host| host.vision) {
+            return;
+        }
         let mut asked = HashSet::new();
         let mut descriptions = Vec::new();
         for job in jobs {
             if asked.insert(job.content_key) {
                 descriptions.push(async {
-                    match describe(host, &capabilities, &job.image.original, job.question, priority).await {
+                    match describe(host, &job.image.original, job.question, priority).await {
                         Ok(text) if text.is_empty() => {}
                         Ok(text) => {
                             self.cache_insert(job.content_key, format_caption("A vision model saw:", &text))
@@ -141,9 +143,20 @@ impl Captioner {
     }
 }
 
+impl ImageReplacer for Captioner {
+    fn replace_images<'a>(
+        &'a self,
+        transcript: &'a mut Transcript,
+        keep: usize,
+        priority: Priority,
+    ) -> BoxFuture<'a, ()> {
+        let vision = self.host.as_deref().map(|host| (host, host.config.timeout));
+        Box::pin(self.caption(vision, transcript, keep, priority))
+    }
+}
+
 pub(super) async fn describe(
     host: &Host,
-    capabilities: &Capabilities,
     image: &ModelImage,
     question: &str,
     priority: Priority,
@@ -156,7 +169,7 @@ pub(super) async fn describe(
     );
     let transcript =
         Transcript::from_entry(TranscriptEntry::ImageQuestion { image: image.clone(), question });
-    Ok(host.complete(&transcript, capabilities, priority, &mut |_| {}).await?.text)
+    Ok(host.ask(transcript, priority, None, &mut TextSink::new(&mut |_| {})).await?.text)
 }
 
 fn format_caption(source: &str, text: &str) -> String {

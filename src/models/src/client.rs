@@ -11,13 +11,11 @@ use reqwest::{Client, RequestBuilder, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::capabilities::{Capabilities, first_model};
 use crate::error::CallError;
 use crate::error_reply;
 use crate::message::Reply;
 use crate::stream::{OnText, StreamDecoder};
 
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A host that loses power sends no reset, and a busy model is silent too. TCP keepalive tells them apart.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
 const TCP_USER_TIMEOUT: Duration = Duration::from_secs(8);
@@ -25,7 +23,7 @@ const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Debug)]
 pub struct HostClient {
-    config: config::HostConfig,
+    pub config: config::HostConfig,
     http: Client,
 }
 
@@ -50,34 +48,17 @@ impl HostClient {
         Ok(Self { config: config.clone(), http })
     }
 
-    pub async fn fetch_capabilities(&self) -> Result<Capabilities, CallError> {
-        with_timeout(PROBE_TIMEOUT.min(self.config.timeout), async {
-            let models = self.get_json("v1/models", &[]).await?;
-            let name = self.config.name.clone().map_or_else(|| first_model(&models), Ok)?;
-            // A llama-server in router mode needs the name, and would load the model just to answer.
-            let props = match self.get_json("props", &[("model", &name), ("autoload", "false")]).await {
-                Ok(props) => props,
-                Err(error @ (CallError::Unreachable(_) | CallError::Unavailable { .. })) => {
-                    return Err(error);
-                }
-                // Some llama-servers list their models without a key. A keyed proxy just refuses other
-                // routes.
-                Err(error @ CallError::Unauthorized(_)) if models["data"][0]["owned_by"] == "llamacpp" => {
-                    return Err(error);
-                }
-                Err(_) => Value::Null,
-            };
-            Ok(Capabilities::parse(name, &models, &props))
-        })
-        .await
-    }
-
-    pub async fn complete(&self, body: Bytes, on_text: &mut OnText<'_>) -> Result<Reply, CallError> {
+    pub async fn complete(
+        &self,
+        route: &str,
+        body: Bytes,
+        decoder: &mut StreamDecoder,
+        on_text: &mut OnText<'_>,
+    ) -> Result<Reply, CallError> {
         with_timeout(self.config.timeout, async {
-            let url = self.config.url.route("v1/chat/completions");
+            let url = self.config.url.route(route);
             let post = || self.http.post(url.clone()).header(CONTENT_TYPE, "application/json");
             let mut response = self.send(|| post().body(body.clone())).await?;
-            let mut decoder = StreamDecoder::default();
             let end_reason = loop {
                 match response.chunk().await {
                     Ok(Some(bytes)) => decoder.feed(&bytes, on_text)?,
@@ -121,8 +102,19 @@ impl HostClient {
     }
 
     pub async fn get_json(&self, route: &str, query: &[(&str, &str)]) -> Result<Value, CallError> {
-        let response = self.send(|| self.http.get(self.config.url.route(route)).query(query)).await?;
-        let body = read_body(response).await?;
+        self.exchange_json(route, || self.http.get(self.config.url.route(route)).query(query)).await
+    }
+
+    pub async fn post_json(&self, route: &str, body: &Value) -> Result<Value, CallError> {
+        self.exchange_json(route, || self.http.post(self.config.url.route(route)).json(body)).await
+    }
+
+    async fn exchange_json(
+        &self,
+        route: &str,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<Value, CallError> {
+        let body = read_body(self.send(request).await?).await?;
         match serde_json::from_slice(&body) {
             Ok(json) if error_reply::is_error(&json) => Err(error_reply::classify(200, &body, None)),
             Ok(json) => Ok(json),
@@ -150,7 +142,7 @@ impl HostClient {
     }
 }
 
-async fn with_timeout<T>(
+pub async fn with_timeout<T>(
     limit: Duration,
     exchange: impl Future<Output = Result<T, CallError>>,
 ) -> Result<T, CallError> {

@@ -1,31 +1,19 @@
-//! Shrinks a prompt that overflowed a host's context, dropping the least useful parts first.
+//! Shrinks a prompt that does not fit a host's context, dropping the least useful parts first.
 
 use base::text::shorten;
 
-use crate::error::TokenCounts;
 use crate::tokens::{PromptSize, TokenScale};
 use crate::transcript::{IMAGE_PLACEHOLDER, ToolImage, Transcript, TranscriptEntry};
 
-/// There is only one retry, so compaction aims below the limit.
-const TARGET_FRACTION: f64 = 0.9;
 const MIN_RESULT_BYTES: usize = 200;
 
-/// Returns whether the transcript could be made smaller.
-pub fn compact(transcript: &mut Transcript, counts: Option<TokenCounts>, max_tokens: u32) -> bool {
-    let fitted =
-        counts.map(|counts| TokenScale::TYPICAL.fitted(PromptSize::of(transcript), counts.prompt_tokens));
-    let tokens =
-        |transcript: &_| f64::from(PromptSize::of(transcript).tokens(fitted.unwrap_or(TokenScale::TYPICAL)));
-    let before = tokens(transcript);
-    let target = counts.map_or(before / 2.0, |TokenCounts { context_tokens, .. }| {
-        let reply_tokens = max_tokens.min(context_tokens / 4);
-        f64::from(context_tokens - reply_tokens).min(before) * TARGET_FRACTION
-    });
+/// Shrinks the transcript to `target` tokens, or as far as it can. Returns whether it changed.
+pub fn compact(transcript: &mut Transcript, scale: TokenScale, target: u32) -> bool {
     let steps: [fn(&mut Transcript) -> bool; 3] =
         [drop_oldest_turn, drop_least_useful_image, shorten_longest_result];
     let mut changed = false;
     for step in steps {
-        while tokens(transcript) > target && step(transcript) {
+        while PromptSize::of(transcript).tokens(scale) > target && step(transcript) {
             changed = true;
         }
     }

@@ -33,12 +33,14 @@ pub(super) enum CallError {
     NotFound(String),
     #[error("refused the request: {0}")]
     Rejected(String),
+    #[error("offers a model that does not chat: {0}")]
+    NotForChat(String),
     #[error("cannot see pictures")]
     NoVision,
     #[error("does not take that kind of input: {0}")]
     UnsupportedInput(String),
     #[error("has too small a context for the prompt: {message}")]
-    Overflow { message: String, counts: Option<TokenCounts> },
+    Overflow { message: String, counts: TokenCounts },
     #[error("reached its token limit before the end of the reply")]
     CutOff,
     #[error("sent a reply that is too large: {0}")]
@@ -47,6 +49,8 @@ pub(super) enum CallError {
     Malformed(String),
     #[error("has no free slot")]
     Busy,
+    #[error("is too busy, and its cache of tokens is full: {0}")]
+    PoolFull(String),
     #[error("is left alone for {} after repeated failures; it last {last}", Seconds(*.remaining))]
     BreakerOpen { remaining: Duration, last: Box<CallError> },
 }
@@ -54,8 +58,8 @@ pub(super) enum CallError {
 /// The token counts that a host reported for a prompt that did not fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct TokenCounts {
-    pub prompt_tokens: u32,
-    pub context_tokens: u32,
+    pub prompt_tokens: Option<u32>,
+    pub context_tokens: Option<u32>,
 }
 
 impl CallError {
@@ -64,14 +68,18 @@ impl CallError {
     pub fn is_transient(&self) -> bool {
         matches!(
             self,
-            Self::Unreachable(_) | Self::Unavailable { .. } | Self::Failed(_) | Self::Interrupted(_)
+            Self::Unreachable(_)
+                | Self::Unavailable { .. }
+                | Self::Failed(_)
+                | Self::Interrupted(_)
+                | Self::PoolFull(_)
         )
     }
 
     /// Returns whether the host, and not this one request, is at fault, so that other requests would fail
     /// too.
     pub fn is_host_failure(&self) -> bool {
-        self.is_transient()
+        self.is_transient() && !matches!(self, Self::PoolFull(_))
             || matches!(
                 self,
                 Self::TimedOut(_) | Self::Unauthorized(_) | Self::NotFound(_) | Self::Malformed(_)
@@ -101,14 +109,20 @@ impl CallError {
             Self::Unauthorized(_) => "Set `api_key` to the key that the server was started with.",
             Self::NotFound(_) => "Check that `url` is the server's address and that it serves `name`.",
             Self::Rejected(_) => "Check that the server runs a chat model with a working chat template.",
+            Self::NotForChat(_) => {
+                "Set `name` in this host's section, such as `model.name`, to a model that chats."
+            }
             Self::NoVision => "Load a vision model; llama-server also needs its projector (--mmproj).",
             Self::UnsupportedInput(_) => "Load a model that takes it, with its projector (--mmproj).",
-            Self::Overflow { .. } => "Start the server with a larger context (llama-server: --ctx-size).",
+            Self::Overflow { .. } => {
+                "Start the server with a larger context (llama-server: --ctx-size; Ollama: `context_tokens`)."
+            }
             Self::CutOff => "Raise `max_tokens` or the server's context, or ask for less.",
             Self::Oversized(_) | Self::Malformed(_) => {
                 "Check that `url` is a server with OpenAI-style chat, such as llama-server."
             }
             Self::Busy => "Try again, or give the server more slots (llama-server: --parallel).",
+            Self::PoolFull(_) => "Try again, or give the server a larger context (llama-server: --ctx-size).",
             Self::BreakerOpen { last, .. } => last.fix(),
         }
     }
@@ -130,12 +144,14 @@ impl ModelError {
             CallError::Interrupted(_) => "model_interrupted",
             CallError::Unauthorized(_) => "model_unauthorized",
             CallError::NotFound(_) => "model_not_found",
-            CallError::Rejected(_) | CallError::UnsupportedInput(_) => "model_rejected",
+            CallError::Rejected(_) | CallError::UnsupportedInput(_) | CallError::NotForChat(_) => {
+                "model_rejected"
+            }
             CallError::NoVision => "model_no_vision",
             CallError::Overflow { .. } => "model_context_overflow",
             CallError::CutOff => "model_cut_off",
             CallError::Oversized(_) | CallError::Malformed(_) => "model_bad_reply",
-            CallError::Busy => "model_busy",
+            CallError::Busy | CallError::PoolFull(_) => "model_busy",
         }
     }
 

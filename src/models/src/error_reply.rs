@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::capabilities::positive_u32;
 use crate::error::{CallError, TokenCounts};
+use crate::limit::{Limit, numbers};
 
 const MAX_QUOTED_CHARS: usize = 300;
 
@@ -24,11 +25,29 @@ const OVERFLOW_PHRASES: &[&str] = &[
     "max_seq_len",
     "max_input_len",
     "maximum input length",
+    "maximum model length",
     "prompt is too long",
+    // Ollama drops the oldest messages that do not fit, and a template then misses the question.
+    "no user query found",
 ];
+/// llama-server ends every running request with this when their shared cache is full.
+const POOL_PHRASES: &[&str] = &["context size has been exceeded", "failed to find a memory slot"];
+/// In an error's message, the size of the context follows one of these.
+const CONTEXT_PHRASES: &[&str] = &[
+    "context length",
+    "context size",
+    "context window",
+    "max_num_tokens",
+    "max_seq_len",
+    "max_input_len",
+    "maximum model length",
+];
+/// A smaller number in an overflow's message is no size.
+const MIN_SIZE_TOKENS: u32 = 256;
 const IMAGE_PHRASES: &[&str] = &["image input", "image_url", "images", "multimodal", "modality", "vision"];
 const OTHER_MEDIA_PHRASES: &[&str] = &["audio", "video"];
-const UNSUPPORTED_PHRASES: &[&str] = &["not support", "unsupported", "only supported", "unknown", "is not a"];
+const UNSUPPORTED_PHRASES: &[&str] =
+    &["not support", "unsupported", "only supported", "unknown", "is not a", "is not loaded", "missing data"];
 
 /// Recognises both forms of error: nested as llama-server writes it, and flat as trtllm-serve does.
 pub fn is_error(body: &Value) -> bool {
@@ -48,10 +67,15 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Call
 
     match status {
         401 | 403 => CallError::Unauthorized(message),
-        _ if status == 413 || mentions(OVERFLOW_PHRASES) => CallError::Overflow {
-            message,
-            counts: counts_from_fields(error).or_else(|| counts_from_message(&text)),
-        },
+        _ if mentions(POOL_PHRASES) => CallError::PoolFull(message),
+        _ if status == 413 || mentions(OVERFLOW_PHRASES) => {
+            CallError::Overflow { message, counts: token_counts(error, &text.to_lowercase()) }
+        }
+        _ if mentions(&["not support chat", "not a chat model"]) => CallError::NotForChat(message),
+        // A template's refusal often comes as a server error, which no retry would mend.
+        400 | 404 | 422 | 500 if !Limit::named_by(&message, usize::MAX).is_empty() => {
+            CallError::Rejected(message)
+        }
         _ if mentions(OTHER_MEDIA_PHRASES) && mentions(UNSUPPORTED_PHRASES) && !mentions(&["image"]) => {
             CallError::UnsupportedInput(message)
         }
@@ -70,18 +94,13 @@ pub fn sanitize(text: &str) -> String {
     words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).take(MAX_QUOTED_CHARS).collect()
 }
 
-fn counts_from_fields(error: &Value) -> Option<TokenCounts> {
-    Some(TokenCounts {
-        prompt_tokens: positive_u32(&error["n_prompt_tokens"])?,
-        context_tokens: positive_u32(&error["n_ctx"])?,
-    })
-}
-
-/// However an overflow is worded, its two largest numbers are the prompt's size and the context's.
-fn counts_from_message(text: &str) -> Option<TokenCounts> {
-    let numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
-    let mut sizes: Vec<u32> = numbers.filter(|&tokens| tokens >= 512).collect();
-    sizes.sort_unstable();
-    sizes.dedup();
-    Some(TokenCounts { prompt_tokens: sizes.pop()?, context_tokens: sizes.pop()? })
+/// The context's size follows the words for it, and the prompt's is the largest other number.
+fn token_counts(error: &Value, text: &str) -> TokenCounts {
+    let sizes = |text| numbers(text).filter(|&tokens| tokens >= MIN_SIZE_TOKENS);
+    let mut named = CONTEXT_PHRASES.iter().filter_map(|phrase| sizes(text.split_once(phrase)?.1).next());
+    let context_tokens = positive_u32(&error["n_ctx"]).or_else(|| named.next());
+    // vLLM may stop counting at the limit, or count characters.
+    let is_exact = context_tokens.is_some() && !text.contains("at least") && !text.contains("characters");
+    let largest = sizes(text).filter(|&tokens| is_exact && Some(tokens) != context_tokens).max();
+    TokenCounts { prompt_tokens: positive_u32(&error["n_prompt_tokens"]).or(largest), context_tokens }
 }

@@ -4,8 +4,7 @@ use base::privacy::Redactor;
 
 use crate::error::CallError;
 use crate::message::Reply;
-use crate::stream::StreamDecoder;
-use crate::thinking::ThinkingFilter;
+use crate::stream::{StreamDecoder, ThinkingFilter};
 
 const KEY: &str = "sk-0pen/sesame";
 
@@ -36,7 +35,7 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, CallE
             break;
         }
     }
-    decoder.finish("closed", &mut on_text).inspect(|reply| assert_eq!(reply.text, streamed))
+    decoder.finish("closed", &mut on_text).inspect(|reply| assert!(streamed.ends_with(&reply.text)))
 }
 
 pub fn thinking(input: &[u8]) {
@@ -45,13 +44,14 @@ pub fn thinking(input: &[u8]) {
     let visible = |size: usize| {
         let mut filter = ThinkingFilter::default();
         let early: String = characters.chunks(size).map(|it| filter.push(&String::from_iter(it))).collect();
-        early + &filter.finish()
+        assert!((early + &filter.finish()).ends_with(filter.answer()));
+        filter.answer().to_owned()
     };
     let whole = visible(usize::MAX);
     for size in [1, 2 + input.len() % 7] {
         assert_eq!(visible(size), whole, "in pieces of {size}");
     }
-    if !text.contains("<think>") {
+    if !text.contains(['<', '[']) {
         assert_eq!(whole, text.trim_start());
     }
 }

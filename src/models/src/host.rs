@@ -7,19 +7,22 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::config;
 use parking_lot::Mutex;
-use protocol::status::{HostRole, HostState, HostStatus, PointingSpace};
+use protocol::status::{HostRole, HostStatus, PointingSpace};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use crate::breaker::{Admission, CircuitBreaker};
 use crate::capabilities::Capabilities;
 use crate::client::HostClient;
+use crate::discovery::discover;
 use crate::error::{CallError, ModelError};
+use crate::health::HostHealth;
+use crate::lessons::Finding;
+use crate::limit::Limit;
 use crate::message::{Priority, Reply};
 use crate::priority_queue::{Capacity, Permit, PriorityQueue};
 use crate::request;
 use crate::retry::{RetryBudget, endless_delays};
-use crate::stream::OnText;
+use crate::stream::{OnText, Reasoning, StreamDecoder};
 use crate::tokens::{PromptSize, TokenScale};
 use crate::transcript::Transcript;
 use crate::warming::Warming;
@@ -31,60 +34,32 @@ const PREEMPTION_DELAY: Duration = Duration::from_secs(3);
 pub struct Host {
     pub role: HostRole,
     pub config: config::HostConfig,
-    client: HostClient,
+    pub client: HostClient,
     pub queue: PriorityQueue,
+    pub health: Mutex<HostHealth>,
     warming: Warming,
-    health: Mutex<HostHealth>,
     needs_probe: Notify,
 }
 
-#[derive(Debug)]
-struct HostHealth {
-    probe_state: ProbeState,
-    breaker: CircuitBreaker,
-    last_error: Option<CallError>,
-    /// What the trial of pointing found, with the name of the model that took it.
-    pointing: Option<(String, PointingSpace)>,
-}
-
-#[derive(Debug)]
-enum ProbeState {
-    /// The host was never probed, or a call has failed since and it may come back with another model.
-    Unknown,
-    Known(Capabilities),
-    /// The last probe failed.
-    Failed,
-}
-
 impl Host {
-    pub fn new(role: HostRole, config: &config::HostConfig) -> Result<Self, ModelError> {
-        let breaker = CircuitBreaker::new(config.breaker_failures, config.breaker_cooldown);
-        Ok(Self {
-            role,
-            config: config.clone(),
-            client: HostClient::new(config).map_err(|error| error.with_host(&config.url))?,
-            queue: PriorityQueue::new(Capacity { slots: 1, tokens: None }),
-            warming: Warming::default(),
-            health: Mutex::new(HostHealth {
-                probe_state: ProbeState::Unknown,
-                breaker,
-                last_error: None,
-                pointing: None,
-            }),
-            needs_probe: Notify::new(),
-        })
-    }
-
     /// Returns `present` if it has this configuration, so that it keeps its calls and what it has learned.
     pub fn reuse_or_new(
         present: Option<&Arc<Self>>,
         role: HostRole,
         config: &config::HostConfig,
     ) -> Result<Arc<Self>, ModelError> {
-        present
-            .filter(|host| host.config == *config)
-            .cloned()
-            .map_or_else(|| Self::new(role, config).map(Arc::new), Ok)
+        if let Some(host) = present.filter(|host| host.config == *config) {
+            return Ok(Arc::clone(host));
+        }
+        Ok(Arc::new(Self {
+            role,
+            config: config.clone(),
+            client: HostClient::new(config).map_err(|error| error.with_host(&config.url))?,
+            queue: PriorityQueue::new(Capacity { slots: 1, tokens: None }),
+            health: Mutex::new(HostHealth::new(role, config)),
+            warming: Warming::default(),
+            needs_probe: Notify::new(),
+        }))
     }
 
     /// Returns the cached capabilities, or probes the host if there are none.
@@ -104,6 +79,10 @@ impl Host {
         }
     }
 
+    pub fn cached_capabilities(&self) -> Option<Capabilities> {
+        self.health.lock().capabilities(Timestamp::now())
+    }
+
     /// Makes one chat call with retries. Nothing is retried once text has gone to `on_text`.
     pub async fn complete(
         &self,
@@ -113,9 +92,10 @@ impl Host {
         on_text: &mut OnText<'_>,
     ) -> Result<Reply, ModelError> {
         let mut retries = self.admit()?;
-        let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
-        let tokens = PromptSize::of(transcript).tokens(TokenScale::TYPICAL).saturating_add(max_tokens);
-        let write_body = || request::body(transcript, capabilities, max_tokens);
+        let size = PromptSize::of(transcript);
+        let reply_tokens = request::max_tokens(transcript, capabilities, &self.config);
+        let tokens = size.tokens(self.token_scale()).saturating_add(reply_tokens);
+        let write_body = || request::body(transcript, capabilities, &self.config);
         if priority >= Priority::Warming && capabilities.has_slot_caches {
             self.warming.finish_if_continued_by(write_body).await;
         }
@@ -123,6 +103,12 @@ impl Host {
             let permit = self.acquire_slot(priority, tokens).await?;
             let body = write_body();
             let _warming = (priority == Priority::Warming).then(|| self.warming.begin(body.clone()));
+            let reasoning = self
+                .health
+                .lock()
+                .lessons_of(&capabilities.name)
+                .map_or(Reasoning::Unknown, |it| it.reasoning);
+            let mut decoder = StreamDecoder::new(capabilities.server, reasoning, &body);
             let has_output = AtomicBool::new(false);
             let mut on_text = |text: &str| {
                 has_output.store(true, Ordering::Relaxed);
@@ -131,35 +117,39 @@ impl Host {
             let options = transcript.video_options.as_ref();
             options.inspect(|options| _ = options.attempts.fetch_add(1, Ordering::Relaxed));
             let outcome = tokio::select! {
-                outcome = self.client.complete(body, &mut on_text) => Some(outcome),
+                outcome = self.client.complete(request::route(capabilities), body, &mut decoder, &mut on_text) => Some(outcome),
                 error = self.first_token_timeout(priority, &has_output) => Some(Err(error)),
                 () = permit.preempted() => None,
             };
-            let Some(outcome) = outcome else {
-                if priority == Priority::Warming {
-                    return Err(CallError::Busy.with_host(&self.config.url));
-                }
-                drop(permit);
-                sleep(PREEMPTION_DELAY).await;
-                continue;
-            };
+            drop(permit);
+            self.health.lock().record_reply(&capabilities.name, size, &decoder);
             let error = match outcome {
-                Ok(reply) => {
-                    self.record_success();
+                Some(Ok(reply)) => {
+                    self.health.lock().record_success();
                     return Ok(reply);
                 }
-                Err(error @ CallError::TimedOut(_)) if options.is_some_and(|options| options.can_split) => {
+                // Any real fault will recur with the question that follows, and count then.
+                _ if priority == Priority::Warming => {
+                    return Err(outcome
+                        .and_then(Result::err)
+                        .unwrap_or(CallError::Busy)
+                        .with_host(&self.config.url));
+                }
+                Some(Err(error @ CallError::TimedOut(_)))
+                    if options.is_some_and(|options| options.can_split) =>
+                {
                     return Err(error.with_host(&self.config.url));
                 }
-                Err(error) => error,
+                Some(Err(error)) => error,
+                None => {
+                    sleep(PREEMPTION_DELAY).await;
+                    continue;
+                }
             };
-            if priority == Priority::Warming {
-                // Any real fault will recur with the question that follows, and count then.
-                return Err(error.with_host(&self.config.url));
-            }
-            let pause = retries.delay_after(&error).filter(|_| !has_output.load(Ordering::Relaxed));
+            let is_unheard = priority < Priority::Conversation && matches!(error, CallError::PoolFull(_));
+            let pause =
+                retries.delay_after(&error).filter(|_| is_unheard || !has_output.load(Ordering::Relaxed));
             let Some(pause) = pause else { return Err(self.record_failure(error)) };
-            drop(permit);
             tracing::debug!(host = %self.config.url, ?pause, "trying again: the host {error}");
             sleep(pause).await;
         }
@@ -174,22 +164,28 @@ impl Host {
     ) -> Result<Vec<Vec<f32>>, ModelError> {
         let _permit = self.acquire_slot(priority, 0).await?;
         let outcome = self.client.embed(model, texts).await;
-        outcome.inspect(|_| self.record_success()).map_err(|error| self.record_failure(error))
+        outcome.inspect(|_| self.health.lock().record_success()).map_err(|error| self.record_failure(error))
     }
 
     /// Fetches the host's capabilities once, even if the breaker is open.
     pub async fn probe(&self) -> Result<Capabilities, ModelError> {
-        let outcome = match self.client.fetch_capabilities().await {
-            Ok(capabilities) if self.role == HostRole::Vision && !capabilities.vision => {
-                Err(CallError::NoVision)
+        let choice = self.health.lock().choice.clone();
+        let error = match discover(&self.client, &choice).await {
+            Ok(stated) if self.role == HostRole::Vision && !stated.vision => CallError::NoVision,
+            Ok(stated) => {
+                self.queue.resize(stated.capacity());
+                return Ok(self.health.lock().record_probe_success(stated, Timestamp::now()));
             }
-            outcome => outcome,
+            Err(error) => error,
         };
-        match &outcome {
-            Ok(capabilities) => self.record_probe_success(capabilities),
-            Err(error) => self.record_probe_failure(error),
+        let error = error.with_host(&self.config.url);
+        let mut health = self.health.lock();
+        if health.last_error.as_ref() != Some(&error.cause) {
+            tracing::warn!(role = %self.role, "{error}");
         }
-        outcome.map_err(|error| error.with_host(&self.config.url))
+        health.record_probe_failure(error.cause.clone());
+        self.needs_probe.notify_one();
+        Err(error)
     }
 
     /// Probes with backoff whenever the capabilities are unknown. Never returns.
@@ -207,23 +203,23 @@ impl Host {
 
     pub fn status(&self) -> HostStatus {
         let known = self.cached_capabilities();
-        let is_breaker_open = self.is_breaker_open();
         let pointing = known.as_ref().and_then(|known| self.known_pointing(known));
         let health = self.health.lock();
+        let limits = known.iter().flat_map(|known| known.limits()).map(Limit::to_string);
+        let is_held_back = health.lessons.as_ref().is_some_and(|it| it.reasoning == Reasoning::Unopened);
         HostStatus {
             role: self.role,
             url: self.config.url.to_string(),
-            state: match (&known, &health.last_error) {
-                // A host may list its models to anyone, and still refuse every call.
-                (_, Some(CallError::Unauthorized(_) | CallError::NotFound(_))) => HostState::Unavailable,
-                (Some(_), _) if !is_breaker_open => HostState::Ready,
-                (None, None) => HostState::Connecting,
-                _ => HostState::Unavailable,
-            },
+            state: health.state(Timestamp::now()),
+            server: known.as_ref().map(|known| known.server),
             vision: known.as_ref().map(|known| known.vision),
             tools: known.as_ref().map(|known| known.tools),
             context_tokens: known.as_ref().and_then(|known| known.context_tokens),
             pointing: pointing.filter(|_| matches!(self.role, HostRole::Chat | HostRole::Fallback)),
+            limits: limits
+                .chain(is_held_back.then(|| "no streaming until its reasoning ends".into()))
+                .collect(),
+            usage: health.usage,
             name: known.map(|known| known.name).or_else(|| self.config.name.clone()),
             error: health.last_error.clone().map(|error| error.with_host(&self.config.url).to_string()),
         }
@@ -231,17 +227,35 @@ impl Host {
 
     /// Returns `None` while it would take a trial to know.
     pub fn known_pointing(&self, model: &Capabilities) -> Option<PointingSpace> {
-        let found = self.health.lock().pointing.clone().filter(|(name, _)| *name == model.name);
-        let blind = (!model.vision).then_some(PointingSpace::NoVision);
-        blind.or(self.config.pointing).or(found.map(|(_, space)| space))
+        let found = self.health.lock().lessons_of(&model.name).and_then(|lessons| lessons.pointing);
+        (!model.vision).then_some(PointingSpace::NoVision).or(self.config.pointing).or(found)
     }
 
     pub fn record_pointing(&self, model: String, space: PointingSpace) {
-        self.health.lock().pointing = Some((model, space));
+        if let Some(lessons) = self.health.lock().lessons_of(&model) {
+            lessons.pointing = Some(space);
+        }
     }
 
     pub fn is_breaker_open(&self) -> bool {
-        matches!(self.health.lock().breaker.admission(Timestamp::now()), Admission::Refused { .. })
+        self.health.lock().is_breaker_open(Timestamp::now())
+    }
+
+    pub fn token_scale(&self) -> TokenScale {
+        self.health.lock().lessons.as_ref().map_or(TokenScale::TYPICAL, |lessons| lessons.scale)
+    }
+
+    /// Updates the host's health after a call that will not be retried.
+    pub fn record_failure(&self, error: CallError) -> ModelError {
+        let mut health = self.health.lock();
+        if error.is_host_failure() {
+            if health.record_failure(error.clone(), Timestamp::now()) {
+                self.needs_probe.notify_one();
+            }
+        } else if let (CallError::NoVision, Some(lessons)) = (&error, &mut health.lessons) {
+            lessons.learn(Finding::Named(Limit::NoVision), Timestamp::now());
+        }
+        error.with_host(&self.config.url)
     }
 
     /// Returns only if a conversation has waited too long for the first token.
@@ -262,69 +276,8 @@ impl Host {
         self.admit().and(Ok(permit))
     }
 
-    pub fn cached_capabilities(&self) -> Option<Capabilities> {
-        match &self.health.lock().probe_state {
-            ProbeState::Known(known) => Some(known.clone()),
-            ProbeState::Unknown | ProbeState::Failed => None,
-        }
-    }
-
-    /// A host that is already failing gets only one attempt, so that callers fail fast.
     fn admit(&self) -> Result<RetryBudget, ModelError> {
-        let health = self.health.lock();
-        match (health.breaker.admission(Timestamp::now()), &health.probe_state) {
-            (Admission::Refused { remaining }, _) => {
-                let last = Box::new(health.last_error.clone().expect("only a fault opens the breaker"));
-                Err(CallError::BreakerOpen { remaining, last }.with_host(&self.config.url))
-            }
-            (Admission::HalfOpen, _) | (_, ProbeState::Failed) => Ok(RetryBudget::new(1)),
-            (Admission::Allowed, _) => Ok(RetryBudget::new(self.config.attempts)),
-        }
-    }
-
-    fn record_probe_success(&self, capabilities: &Capabilities) {
-        self.queue.resize(capabilities.capacity());
-        let mut health = self.health.lock();
-        if matches!(health.probe_state, ProbeState::Failed) {
-            health.breaker.end_cooldown(Timestamp::now());
-            health.last_error = None;
-        }
-        health.probe_state = ProbeState::Known(capabilities.clone());
-        let Capabilities { name, tools, vision, .. } = capabilities;
-        tracing::info!(role = %self.role, host = %self.config.url, name, tools, vision, "found a model");
-    }
-
-    fn record_probe_failure(&self, error: &CallError) {
-        let mut health = self.health.lock();
-        if health.last_error.as_ref() != Some(error) {
-            tracing::warn!(role = %self.role, "{}", error.clone().with_host(&self.config.url));
-        }
-        health.probe_state = ProbeState::Failed;
-        // It may come back with another model under the same name.
-        health.pointing = None;
-        health.last_error = Some(error.clone());
-        self.needs_probe.notify_one();
-    }
-
-    fn record_success(&self) {
-        let mut health = self.health.lock();
-        health.breaker.record_success();
-        health.last_error = None;
-    }
-
-    /// Updates the host's health after a call that will not be retried.
-    pub fn record_failure(&self, error: CallError) -> ModelError {
-        let mut health = self.health.lock();
-        if error.is_host_failure() {
-            health.breaker.record_failure(Timestamp::now());
-            health.last_error = Some(error.clone());
-            if matches!(health.probe_state, ProbeState::Known(_)) {
-                health.probe_state = ProbeState::Unknown;
-                self.needs_probe.notify_one();
-            }
-        } else if let (CallError::NoVision, ProbeState::Known(known)) = (&error, &mut health.probe_state) {
-            known.vision = false;
-        }
-        error.with_host(&self.config.url)
+        let admitted = self.health.lock().admit(self.config.attempts, Timestamp::now());
+        admitted.map_err(|error| error.with_host(&self.config.url))
     }
 }

@@ -1,11 +1,12 @@
-//! The client for model hosts: llama-server, trtllm-serve and others with the same chat route.
+//! The client for model hosts: llama-server, Ollama, vLLM, LM Studio, trtllm-serve and others with the same chat route.
 //!
-//! A [`Prompt`] passes through three layers, and each handles its own kind of failure:
+//! A [`Prompt`] passes through four layers, and each handles its own kind of failure:
 //!
-//! - `models` picks the host and fits the prompt to it: text in place of images for a model without vision
-//!   (`caption`), and a shorter prompt when the context overflows (`compact`).
-//! - `host` waits for a slot (`priority_queue`), retries (`retry`) and stops calling a host that keeps
-//!   failing (`breaker`).
+//! - `models` picks the host, and falls back to another.
+//! - `negotiation` keeps to the host's limits, and learns each `limit` from its refusal (`lessons`). It puts text
+//!   in place of images (`caption`), and shortens a prompt that overflows (`compact`).
+//! - `host` waits for room (`priority_queue`), retries (`retry`) and stops calling a host that keeps failing
+//!   (`breaker`). It first asks the host what it is (`discovery`).
 //! - `client` makes one HTTP exchange: a `request` goes out, and a `stream` or an `error_reply` comes back.
 
 mod breaker;
@@ -13,17 +14,23 @@ mod capabilities;
 mod caption;
 mod client;
 mod compact;
+mod discovery;
 mod embedder;
 mod error;
 mod error_reply;
 #[cfg(feature = "testing")]
 pub mod fuzz;
+mod health;
 mod host;
 pub mod host_check;
+mod lessons;
+mod limit;
 mod message;
 mod models;
+mod negotiation;
 pub mod pointing;
 mod priority_queue;
+mod readiness;
 mod request;
 mod retry;
 pub mod search;
@@ -31,7 +38,6 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod text_only;
-mod thinking;
 mod tokens;
 mod transcript;
 mod video_prompt;
@@ -41,7 +47,7 @@ pub use capabilities::Capabilities;
 pub use embedder::{Embedder, MAX_INPUT_BYTES};
 pub use error::ModelError;
 pub use message::*;
-pub use models::{HostProbe, Models};
+pub use models::Models;
+pub use readiness::Reservation;
 pub use text_only::TextOnlyRenderer;
 pub use video_prompt::VideoPrompt;
-pub use warming::Reservation;

@@ -146,6 +146,7 @@ pub struct Prompt {
 /// A complete reply. A reply that was cut off is reported as an error instead.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reply {
+    /// This is what was streamed, less any reasoning at its start that was recognised too late.
     pub text: String,
     pub calls: Vec<ToolCall>,
 }

@@ -12,12 +12,11 @@ use tokio::sync::watch;
 use crate::capabilities::Capabilities;
 use crate::caption;
 use crate::caption::Captioner;
-use crate::compact::compact;
-use crate::error::{CallError, ModelError};
+use crate::error::ModelError;
 use crate::host::Host;
 use crate::message::{Message, Priority, Prompt, Reply, ToolCall};
 use crate::stream::TextSink;
-use crate::transcript::{Transcript, TranscriptEntry};
+use crate::transcript::Transcript;
 
 /// A handle on the hosts, of which there may be none. Clones share it, so all see a change of the configuration.
 #[derive(Debug, Clone, Default)]
@@ -28,14 +27,7 @@ pub(super) struct Hosts {
     pub chat: Arc<Host>,
     pub fallback: Option<Arc<Host>>,
     router: Option<Arc<Host>>,
-    captioner: Captioner,
-}
-
-#[derive(Debug)]
-pub struct HostProbe {
-    pub role: HostRole,
-    pub url: String,
-    pub outcome: Result<Capabilities, ModelError>,
+    pub captioner: Captioner,
 }
 
 impl Models {
@@ -116,11 +108,10 @@ impl Models {
     /// Returns the vision host's description of an image, or `None` if no host has vision.
     pub async fn describe(&self, image: &ModelImage, question: &str) -> Result<Option<String>, ModelError> {
         let Ok(host) = self.vision_host() else { return Ok(None) };
-        let capabilities = host.capabilities().await?;
-        if !capabilities.vision {
+        if !host.capabilities().await?.vision {
             return Ok(None);
         }
-        caption::describe(&host, &capabilities, image, question, Priority::Conversation).await.map(Some)
+        caption::describe(&host, image, question, Priority::Conversation).await.map(Some)
     }
 
     /// Probes each host when it is set up and keeps retrying a missing one, so that the status is accurate before
@@ -142,24 +133,6 @@ impl Models {
             Ok(hosts) => ModelStatus::from_hosts(hosts.all().map(|host| host.status()).collect()),
             Err(_) => ModelStatus { state: HostState::Off, hosts: Vec::new() },
         }
-    }
-
-    /// Probes each configured host now, and asks it for one token.
-    pub async fn probe(&self) -> Vec<HostProbe> {
-        async fn probe(host: &Arc<Host>) -> HostProbe {
-            let hello = TranscriptEntry::User("Hello".into());
-            let transcript = Transcript { max_tokens: Some(1), ..Transcript::from_entry(hello) };
-            let outcome = async {
-                let capabilities = host.probe().await?;
-                match host.complete(&transcript, &capabilities, Priority::Conversation, &mut |_| {}).await {
-                    Err(error) if !error.is_cut_off() => Err(error),
-                    _ => Ok(capabilities),
-                }
-            };
-            HostProbe { role: host.role, url: host.config.url.to_string(), outcome: outcome.await }
-        }
-        let Ok(hosts) = self.hosts() else { return Vec::new() };
-        join_all(hosts.all().map(probe)).await
     }
 
     pub(super) fn hosts(&self) -> Result<Arc<Hosts>, ModelError> {
@@ -192,47 +165,18 @@ impl Hosts {
         std::iter::once(&self.chat).chain(&self.captioner.host).chain(&self.fallback).chain(&self.router)
     }
 
-    /// Asks one host, and adapts the prompt when an error shows what the host would accept.
+    /// Asks one host, within its limits.
     pub async fn ask(
         &self,
         host: &Host,
         prompt: &Prompt,
         sink: &mut TextSink<'_>,
     ) -> Result<Reply, ModelError> {
-        let capabilities = host.capabilities().await?;
         let mut transcript = Transcript::from_prompt(prompt);
         transcript.max_tokens = (prompt.priority == Priority::Warming).then_some(1);
-        if !capabilities.vision {
-            self.captioner.caption_all(&mut transcript, prompt.priority).await;
-        }
-        let mut compacted = false;
-        loop {
-            let outcome =
-                host.complete(&transcript, &capabilities, prompt.priority, &mut |text| sink.push(text)).await;
-            let error = match outcome {
-                Ok(mut reply) => {
-                    make_ids_unique(prompt, &mut reply.calls);
-                    return Ok(reply);
-                }
-                Err(error) if sink.has_output() => return Err(error),
-                Err(error) => error,
-            };
-            // Hosts have no common error for a lack of vision. So unless a host has claimed vision, any
-            // rejected request with images is retried without them.
-            let may_lack_vision = error.cause == CallError::NoVision
-                || (capabilities.vision_assumed && matches!(error.cause, CallError::Rejected(_)));
-            if may_lack_vision && transcript.image_count() > 0 {
-                self.captioner.caption_all(&mut transcript, prompt.priority).await;
-            } else if let CallError::Overflow { counts, .. } = error.cause
-                && !compacted
-                && compact(&mut transcript, counts, host.config.max_tokens)
-            {
-                compacted = true;
-            } else {
-                return Err(error);
-            }
-            tracing::info!("asking again with a changed prompt: {error}");
-        }
+        let mut reply = host.ask(transcript, prompt.priority, Some(&self.captioner), sink).await?;
+        make_ids_unique(prompt, &mut reply.calls);
+        Ok(reply)
     }
 }
 

@@ -43,7 +43,7 @@ impl TextOnlyRenderer {
             Transcript::from_entry(TranscriptEntry::Assistant { text: String::new(), uses: vec![tool_use] });
         let host = self.models.vision_host().ok();
         let vision = host.as_deref().map(|host| (host, CAPTION_TIMEOUT));
-        self.captioner.caption_all_with(vision, &mut transcript, Priority::Conversation).await;
+        self.captioner.caption(vision, &mut transcript, 0, Priority::Conversation).await;
 
         append_paragraph(&mut rendered, EVIDENCE_NOTICE);
         for ToolImage { original, caption } in transcript.uses().flat_map(|tool_use| &tool_use.images) {

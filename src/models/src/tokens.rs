@@ -15,6 +15,7 @@ const UNKNOWN_IMAGE_TOKENS: f64 = 500.0;
 const AUDIO_BYTES_PER_TOKEN: f64 = 1280.0;
 /// A host samples a video as it likes, so this is a guess.
 const VIDEO_TOKENS: f64 = 8192.0;
+const MIN_CALIBRATION_TOKENS: f64 = 200.0;
 /// The overhead that a chat template adds to each message, counted as text.
 const FRAMING_BYTES: usize = 16;
 
@@ -102,5 +103,19 @@ impl TokenScale {
         }
         let media_tokens = (tokens - size.text * self.text).max((size.media / 8.0).min(tokens / 2.0));
         Self { text: (tokens - media_tokens) / size.text, media: media_tokens / size.media }
+    }
+
+    /// Does the same for later prompts. In a short one, the template's own tokens would count for too much.
+    pub fn calibrated(self, size: PromptSize, tokens: u32) -> Self {
+        if size.text + size.media < MIN_CALIBRATION_TOKENS {
+            self
+        } else {
+            self.fitted(size, tokens).bounded()
+        }
+    }
+
+    /// No real model lies outside these bounds, so one wrong count does little harm.
+    pub fn bounded(self) -> Self {
+        Self { text: self.text.clamp(0.5, 3.5), media: self.media.clamp(0.1, 16.0) }
     }
 }

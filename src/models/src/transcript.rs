@@ -8,6 +8,8 @@ use crate::message::{MediaPart, Message, Prompt, ToolCall, ToolSpec, VideoOption
 
 /// The text that replaces an image for which there is no caption, or no room.
 pub const IMAGE_PLACEHOLDER: &str = "(picture left out)";
+const NO_TOOLS_NOTICE: &str =
+    "No tool can be called here. Answer from what you are given, and say so if that is not enough.";
 
 #[derive(Debug, Clone, Default)]
 pub struct Transcript {
@@ -109,6 +111,36 @@ impl Transcript {
     /// Returns the number of tool images that would be sent as images rather than as captions.
     pub fn image_count(&self) -> usize {
         self.uses().flat_map(|tool_use| &tool_use.images).filter(|image| image.caption.is_none()).count()
+    }
+
+    /// Returns the number of images in a prompt about a recording.
+    pub fn frame_count(&self) -> usize {
+        let parts = self.entries.iter().flat_map(|entry| match entry {
+            TranscriptEntry::Media(parts) => parts.as_slice(),
+            _ => &[],
+        });
+        parts.filter(|part| matches!(part, MediaPart::Image(_))).count()
+    }
+
+    /// Leaves at most `keep` images in a prompt about a recording, evenly spread and with the last among them.
+    pub fn thin_frames(&mut self, keep: usize) {
+        let count = self.frame_count();
+        let parts = self.entries.iter_mut().flat_map(|entry| match entry {
+            TranscriptEntry::Media(parts) if count > keep => parts.as_mut_slice(),
+            _ => &mut [],
+        });
+        for (index, frame) in parts.filter(|part| matches!(part, MediaPart::Image(_))).enumerate() {
+            if index * keep / count == (index + 1) * keep / count {
+                *frame = MediaPart::Text(IMAGE_PLACEHOLDER.into());
+            }
+        }
+    }
+
+    /// Instructions name their tools, and a model that has none would write a call in place of an answer.
+    pub fn withdraw_tools(&mut self) {
+        if !std::mem::take(&mut self.tools).is_empty() {
+            append_paragraph(&mut self.system, NO_TOOLS_NOTICE);
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use crate::error::{CallError, ModelError};
 use crate::host::Host;
 use crate::message::{MediaPart, Priority, VideoOptions};
 use crate::models::Models;
+use crate::stream::TextSink;
 use crate::transcript::{Transcript, TranscriptEntry};
 
 pub struct VideoPrompt {
@@ -26,7 +27,9 @@ pub struct VideoReply {
 impl ModelError {
     pub fn class(&self) -> FailureClass {
         match &self.cause {
-            CallError::Unavailable { status: 429, .. } | CallError::Busy => FailureClass::RateLimit,
+            CallError::Unavailable { status: 429, .. } | CallError::Busy | CallError::PoolFull(_) => {
+                FailureClass::RateLimit
+            }
             CallError::Unavailable { .. }
             | CallError::Failed(_)
             | CallError::BreakerOpen { .. }
@@ -35,7 +38,7 @@ impl ModelError {
             CallError::TimedOut(_) => FailureClass::Timeout,
             CallError::Unreachable(_) | CallError::Interrupted(_) => FailureClass::Connection,
             CallError::Unauthorized(_) | CallError::Misconfigured(_) => FailureClass::Authentication,
-            CallError::Rejected(_) => FailureClass::BadRequest,
+            CallError::Rejected(_) | CallError::NotForChat(_) => FailureClass::BadRequest,
             CallError::Overflow { .. } | CallError::CutOff | CallError::Oversized(_) => {
                 FailureClass::Oversized
             }
@@ -89,7 +92,7 @@ async fn ask_host(host: &Host, prompt: &VideoPrompt) -> Result<VideoReply, Model
             video_options: Some(prompt.options.clone()),
             ..Transcript::default()
         };
-        match host.complete(&transcript, &capabilities, Priority::Analysis, &mut |_| {}).await {
+        match host.ask(transcript, Priority::Analysis, None, &mut TextSink::new(&mut |_| {})).await {
             Ok(reply) => return Ok(VideoReply { text: reply.text, model: capabilities.name, variant }),
             Err(error) if should_try_next_variant(&error.cause, parts) => last_error = Some(error),
             Err(error) => return Err(error),

@@ -42,6 +42,7 @@ use driver::{Driver, DriverCommand};
 use in_flight::{InFlight, MAX_STEERS, MAX_WAITING};
 use protocol::status::{AgentState, ChatStatus, VoiceStatus};
 use protocol::{ChatOutcome, RequestId, VoiceState};
+pub use provider::try_hosted_provider;
 pub use recent::RecentTurn;
 pub use request::RequestHandle;
 use speech::{Stt, Tts};

@@ -2,18 +2,16 @@
 
 use base::config;
 use models::host_check::HostChecker;
-use models::{Capabilities, Embedder, HostProbe, ModelError, Models, Priority};
-use protocol::status::HostRole;
+use models::{Capabilities, Embedder, ModelError, Priority};
+use protocol::status::{HostRole, ServerKind};
 
+use super::context::{CONTEXT_FIX, MIN_CONTEXT_TOKENS};
 use super::{Check, CheckVerdict, model_probe};
-
-/// A smaller context holds a question and two or three images, but not a full replay.
-const MIN_CONTEXT_TOKENS: u32 = 16_384;
 
 pub async fn check(config: Option<&config::ModelConfig>) -> Vec<Check> {
     let Some(config) = config else {
         let finding = "none is set up, so questions are answered by quoting the screen";
-        let fix = "Set `url` in [model] to a llama-server or trtllm-serve.";
+        let fix = "Set `url` in [model] to a llama-server, Ollama, vLLM, LM Studio or trtllm-serve.";
         return vec![Check::warning("model", finding, fix)];
     };
     let mut checks = Vec::new();
@@ -34,18 +32,16 @@ pub async fn check_role(config: &config::ModelConfig, role: HostRole) -> Vec<Che
         HostRole::Embeddings => None,
     };
     let Some(host) = host else { return Vec::new() };
-    let run_checks = async {
-        // The probe's one token also wakes a sleeping model, before anything is timed.
-        let models = Models::new(&config::ModelConfig::new(host.clone()))?;
-        let probe = HostProbe { role, ..models.probe().await.remove(0) };
-        let mut checks = vec![evaluate_probe(probe, config.vision.is_some())];
-        if checks[0].verdict != CheckVerdict::Failed {
-            checks.extend(model_probe::run(role, &HostChecker::connect(host).await?).await);
-        }
-        Ok(checks)
+    let part = format!("{role} model");
+    let checker = match HostChecker::connect(role, host).await {
+        Ok(checker) => checker,
+        Err(error) => return vec![Check::failed(part, &error, error.fix())],
     };
-    let failed = |error: ModelError| vec![Check::failed(format!("{role} model"), &error, error.fix())];
-    run_checks.await.unwrap_or_else(failed)
+    let mut checks = vec![evaluate_model(part, role, host, &checker.capabilities, config.vision.is_some())];
+    if checks[0].verdict != CheckVerdict::Failed {
+        checks.extend(model_probe::run(role, &checker).await);
+    }
+    checks
 }
 
 pub async fn check_embeddings(config: Option<&config::HostConfig>) -> Option<Check> {
@@ -64,34 +60,42 @@ pub async fn check_embeddings(config: Option<&config::HostConfig>) -> Option<Che
     })
 }
 
-fn evaluate_probe(HostProbe { role, url, outcome }: HostProbe, has_vision_host: bool) -> Check {
-    let part = format!("{role} model");
-    let Capabilities { name, tools, vision, context_tokens, .. } = match outcome {
-        Ok(capabilities) => capabilities,
-        Err(error) => return Check::failed(part, &error, error.fix()),
+fn evaluate_model(
+    part: String,
+    role: HostRole,
+    host: &config::HostConfig,
+    model: &Capabilities,
+    has_vision_host: bool,
+) -> Check {
+    let Capabilities { name, tools, vision, context_tokens, server, .. } = model;
+    let server = match server {
+        ServerKind::LlamaServer => " (llama-server)",
+        ServerKind::Ollama => " (Ollama)",
+        ServerKind::Vllm => " (vLLM)",
+        ServerKind::LmStudio => " (LM Studio)",
+        ServerKind::TrtllmServe => " (trtllm-serve)",
+        ServerKind::Other => "",
     };
-    let found = format!("{name} at {url}");
+    let found = format!("{name} at {}{server}", host.url);
     let load_vision = "Load a vision model; llama-server also needs its projector (--mmproj).";
     let load_tools = "Use a model and chat template that support tool calls.";
-    match context_tokens {
-        _ if role == HostRole::Vision && vision => Check::ok(part, found),
-        _ if role == HostRole::Vision => {
-            Check::failed(part, format!("{found} cannot see pictures"), load_vision)
-        }
-        _ if role == HostRole::Router && tools => Check::ok(part, found),
+    match *context_tokens {
+        // A vision host that cannot see has already failed its probe.
+        _ if role == HostRole::Vision => Check::ok(part, found),
+        _ if role == HostRole::Router && *tools => Check::ok(part, found),
         _ if role == HostRole::Router => Check::failed(part, format!("{found} ignores tools"), load_tools),
-        _ if !tools => {
-            let finding =
-                format!("{found} ignores tools, so it is shown the screen only when a question mentions it");
-            Check::warning(part, finding, load_tools)
-        }
+        _ if !tools => Check::warning(
+            part,
+            format!("{found} ignores tools, so it answers questions but cannot do tasks"),
+            load_tools,
+        ),
         _ if !vision && !has_vision_host => {
             Check::warning(part, format!("{found} cannot see, and gets OCR text instead"), load_vision)
         }
         Some(tokens) if tokens < MIN_CONTEXT_TOKENS => {
             let finding =
                 format!("{found} has a context of {tokens} tokens, so some pictures will be left out");
-            Check::warning(part, finding, format!("Start it with a context of {MIN_CONTEXT_TOKENS} or more."))
+            Check::warning(part, finding, CONTEXT_FIX)
         }
         _ => Check::ok(part, found),
     }

@@ -1,9 +1,11 @@
 //! Checks each device and host, and names the fix for whatever is wrong.
 
+mod context;
 mod hosts;
 mod memory;
 mod model_probe;
 mod peripherals;
+mod rehearsal;
 mod software;
 mod speech;
 mod video;
@@ -47,6 +49,8 @@ pub enum HostSection {
     Stt,
     #[serde(rename = "speech.tts")]
     Tts,
+    #[serde(rename = "voice")]
+    Voice,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -119,6 +123,7 @@ pub async fn check_host(config: &Config, section: HostSection) -> Vec<Check> {
         HostSection::Embeddings => Vec::from_iter(hosts::check_embeddings(config.embeddings.as_ref()).await),
         HostSection::Stt => Vec::from_iter(speech::check_stt(config).await),
         HostSection::Tts => Vec::from_iter(speech::check_tts(config).await),
+        HostSection::Voice => Vec::from_iter(speech::check_hosted(config).await),
     };
     if checks.is_empty() {
         vec![Check::warning("host", "none is set up", "Give it an address (`url`).")]

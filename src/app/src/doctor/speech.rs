@@ -1,13 +1,18 @@
 //! Checks speech synthesis and recognition: espeak-ng, the speech hosts and a hosted provider.
 
-use base::config::{Config, ProviderConfig};
+use std::time::{Duration, Instant};
+
+use agents::foreground::try_hosted_provider;
+use base::config::Config;
 use devices::audio::SampleRate;
 use devices::audio::convert::Resampler;
+use protocol::Seconds;
 use speech::{Stt, Tts};
 
 use super::Check;
 
 const TEST_TEXT: &str = "Hearing works.";
+const MAX_TRANSCRIPTION_DELAY: Seconds = Seconds(Duration::from_secs(3));
 const HOST_FIX: &str = "Start the server, and check `url`, `kind` and `model` in its section.";
 
 pub async fn check(config: &Config) -> Vec<Check> {
@@ -17,12 +22,9 @@ pub async fn check(config: &Config) -> Vec<Check> {
             Check::warning("espeak-ng", error, "Install espeak-ng, which speaks when no host does.")
         }
     };
-    let stt = match &config.voice.provider {
-        ProviderConfig::OpenAi(hosted) | ProviderConfig::Gemini(hosted) => {
-            let finding = format!("speech goes to {}, which was not tried", hosted.url);
-            Check::warning("voice", finding, "Try it with `afterimage ask hello`.")
-        }
-        ProviderConfig::Local => check_stt(config).await.unwrap_or_else(|| {
+    let stt = match check_hosted(config).await {
+        Some(hosted) => hosted,
+        None => check_stt(config).await.unwrap_or_else(|| {
             Check::warning(
                 "stt",
                 "no host is set up, so a press reads out what last changed on the screen",
@@ -31,6 +33,17 @@ pub async fn check(config: &Config) -> Vec<Check> {
         }),
     };
     [espeak].into_iter().chain(check_tts(config).await).chain([stt]).collect()
+}
+
+/// Returns `None` if the provider is the local one. Nothing of the screen or the microphone is sent.
+pub async fn check_hosted(config: &Config) -> Option<Check> {
+    Some(match try_hosted_provider(&config.voice.provider).await? {
+        Ok(delay) => Check::ok(
+            "voice",
+            format!("the provider began to speak {} after a typed greeting", Seconds(delay)),
+        ),
+        Err(cause) => Check::failed("voice", cause, "Check `url`, `model` and `api_key` in [voice]."),
+    })
 }
 
 pub async fn check_tts(config: &Config) -> Option<Check> {
@@ -47,13 +60,15 @@ pub async fn check_stt(config: &Config) -> Option<Check> {
         _ => Tts::speak_with_espeak(TEST_TEXT).await.unwrap_or_default(),
     };
     let audio = Resampler::new(SampleRate::OUTPUT, SampleRate::INPUT).push_i16(&sample);
+    let began = Instant::now();
     Some(match stt.transcribe(audio).await {
-        Ok(text) => evaluate_transcript(&text, !sample.is_empty()),
+        Ok(text) => evaluate_transcript(&text, !sample.is_empty(), Seconds(began.elapsed())),
         Err(error) => Check::failed("stt", error, HOST_FIX),
     })
 }
 
-fn evaluate_transcript(text: &str, had_audio: bool) -> Check {
+fn evaluate_transcript(text: &str, had_audio: bool, delay: Seconds) -> Check {
+    let heard = format!("the host heard '{TEST_TEXT}' as '{text}' in {delay}");
     match text {
         _ if !had_audio => Check::warning(
             "stt",
@@ -65,7 +80,12 @@ fn evaluate_transcript(text: &str, had_audio: bool) -> Check {
             format!("the host heard nothing of '{TEST_TEXT}'"),
             "Check `model` and `language` in [speech.stt].",
         ),
-        _ => Check::ok("stt", format!("the host heard '{TEST_TEXT}' as '{text}'")),
+        _ if delay > MAX_TRANSCRIPTION_DELAY => Check::warning(
+            "stt",
+            format!("{heard}, and each spoken question waits at least that long"),
+            "Run Whisper on a GPU, or use a smaller model.",
+        ),
+        _ => Check::ok("stt", heard),
     }
 }
 
@@ -75,9 +95,15 @@ mod tests {
     use crate::doctor::CheckVerdict;
 
     #[test]
-    fn a_host_passes_only_if_it_was_spoken_to_and_heard_something() {
-        let verdicts = [("Hearing works", true), ("", true), ("Thank you", false)]
-            .map(|(text, had_audio)| evaluate_transcript(text, had_audio).verdict);
-        assert_eq!(verdicts, [CheckVerdict::Ok, CheckVerdict::Warning, CheckVerdict::Warning]);
+    fn a_host_passes_only_if_it_was_spoken_to_and_heard_something_soon() {
+        let verdicts =
+            [("Hearing works", true, 1), ("", true, 1), ("Thank you", false, 1), ("Hearing works", true, 4)]
+                .map(|(text, had_audio, seconds)| {
+                    evaluate_transcript(text, had_audio, Seconds(Duration::from_secs(seconds))).verdict
+                });
+        assert_eq!(
+            verdicts,
+            [CheckVerdict::Ok, CheckVerdict::Warning, CheckVerdict::Warning, CheckVerdict::Warning]
+        );
     }
 }

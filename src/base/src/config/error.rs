@@ -56,6 +56,8 @@ pub enum ValueError {
     Invalid(&'static str),
     #[error("must be a whole number from {min} to {max}")]
     OutOfRange { min: i64, max: i64 },
+    #[error("must be a number from {min} to {max}")]
+    NoDecimalInRange { min: i32, max: i32 },
     #[error("must be one of {}{hint}", choices.join(", "))]
     UnknownChoice { choices: Vec<String>, hint: String },
     #[error("must be auto, none, /dev/videoN, file:PATH, x11:DISPLAY or vnc:HOST:PORT{hint}")]

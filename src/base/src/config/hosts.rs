@@ -49,6 +49,10 @@ pub struct HostConfig {
     pub api_key: Option<Secret>,
     /// The token limit for one reply.
     pub max_tokens: u32,
+    /// Prompts are shortened to fit this context, and Ollama is asked for it.
+    pub context_tokens: Option<u32>,
+    pub temperature: f64,
+    pub top_p: f64,
     /// The time limit for one call, from the request to the last token.
     pub timeout: Duration,
     /// The time limit for the first token, set so that the conversation does not time out first.
@@ -83,9 +87,23 @@ impl HostConfig {
         Some(Self {
             name: keys
                 .string("name", "The host is asked for this model.")
-                .default_is("The host's first model"),
+                .default_is("The host's best model for the role"),
             api_key: keys.secret("api_key", "This is sent as a bearer token.").optional(),
             max_tokens: keys.number("max_tokens", 1..=131_072, 1024, "One reply may have this many tokens."),
+            context_tokens: keys
+                .optional_number(
+                    "context_tokens",
+                    1024..=1_048_576,
+                    "Prompts are shortened to fit a context of this size, and Ollama is asked for it.",
+                )
+                .default_is("The host's own; on Ollama, the model's `num_ctx` or else `16384`"),
+            temperature: keys.decimal(
+                "temperature",
+                0..=2,
+                0.2,
+                "The model samples at this temperature. At higher ones it misquotes codes.",
+            ),
+            top_p: keys.decimal("top_p", 0..=1, 0.8, "The model samples from the likeliest tokens that add up to this."),
             timeout: keys.seconds(
                 "timeout_seconds",
                 1..=3600,

@@ -182,6 +182,25 @@ impl Keys<'_> {
         number.of_kind(SettingKind::Number)
     }
 
+    pub fn decimal(
+        &mut self,
+        key: &'static str,
+        range: RangeInclusive<i32>,
+        default: f64,
+        help: &str,
+    ) -> f64 {
+        let (min, max) = range.into_inner();
+        let number = self.convert(key, &format!("{help} The range is {min} to {max}."), |node| {
+            let number = scalar(node).parse().ok();
+            number
+                .filter(|number| (min.into()..=max.into()).contains(number))
+                .ok_or(ValueError::NoDecimalInRange { min, max })
+        });
+        number.setting.min = Some(min.into());
+        number.setting.max = Some(max.into());
+        number.of_kind(SettingKind::Number).default_is(&format!("`{default}`")).unwrap_or(default)
+    }
+
     pub fn seconds(
         &mut self,
         key: &'static str,

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use ModelImageKind::{Crop, Endpoint, Frame, Mosaic};
-use futures_util::FutureExt;
 use protocol::status::HostState;
 
 use super::server::{MockHost, MockResponse, ReservedPort, props};
@@ -66,14 +65,6 @@ async fn the_vision_host_describes_each_image_once_for_a_question_best_first() {
 }
 
 const HOUR: Duration = Duration::from_secs(3600);
-
-/// The clock is resumed at once, because a paused clock runs ahead whenever a socket is waited for.
-fn advance_clock(time: Duration) {
-    tokio::time::pause();
-    // The first poll moves the clock; the rest only yields.
-    tokio::time::advance(time).now_or_never();
-    tokio::time::resume();
-}
 
 /// Gives the vision host an hour. It describes `described` images, at 40 minutes each, and then hangs.
 async fn turn_with_slow_vision(described: usize) -> (Value, Models) {
@@ -145,7 +136,7 @@ async fn each_form_of_overflow_leads_to_a_shorter_paired_prompt() {
     let stated = recorded("error-context-overflow.json");
     let overflows = [
         MockResponse::status(400, &stated),
-        MockResponse::error(500, "Context size has been exceeded."),
+        MockResponse::error(413, "Request Entity Too Large"),
         MockResponse::status(200, &stated),
         MockResponse::Stream(format!("data: {stated}\n")),
     ];
@@ -161,11 +152,12 @@ async fn each_form_of_overflow_leads_to_a_shorter_paired_prompt() {
 }
 
 #[tokio::test]
-async fn a_prompt_is_compacted_only_once() {
-    let server = MockHost::answering([MockResponse::error(500, "Context size has been exceeded.")]);
+async fn a_prompt_is_shortened_at_most_three_times() {
+    let server = MockHost::answering([MockResponse::error(413, "Request Entity Too Large")]);
     let models = models(config::HostConfig { attempts: 3, ..server.host() }, None, None);
-    let (outcome, _) = chat(&models, turn("What?", "a")).await;
-    assert_eq!((outcome.unwrap_err().code(), server.chats().len()), ("model_context_overflow", 2));
+    let history = (0..64).flat_map(|_| [user("Earlier?"), answer(&"x".repeat(50))]);
+    let (outcome, _) = chat(&models, history.chain([user("Now?")]).collect()).await;
+    assert_eq!((outcome.unwrap_err().code(), server.chats().len()), ("model_context_overflow", 4));
 }
 
 #[tokio::test]

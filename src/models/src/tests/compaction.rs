@@ -2,11 +2,14 @@
 
 use ModelImageKind::{Crop, Endpoint, Frame, Mosaic};
 use proptest::prelude::*;
+use protocol::status::ServerKind;
 
 use super::rendering::render;
 use super::*;
-use crate::compact::compact;
-use crate::error::TokenCounts;
+use crate::Capabilities;
+use crate::error::{CallError, TokenCounts};
+use crate::negotiation::Negotiation;
+use crate::tokens::TokenScale;
 use crate::transcript::Transcript;
 
 const REPLY_TOKENS: u32 = 100;
@@ -17,11 +20,19 @@ fn tokens(request: &Value) -> u32 {
     (messages(request).iter().map(text).sum::<usize>() + image_names(request).len() * 900) as u32
 }
 
+/// Returns whether the transcript is worth sending again after an overflow.
+fn compact(transcript: &mut Transcript, prompt_tokens: Option<u32>, context_tokens: Option<u32>) -> bool {
+    let host = Capabilities::assumed("m".into(), ServerKind::Other);
+    let overflow =
+        CallError::Overflow { message: String::new(), counts: TokenCounts { prompt_tokens, context_tokens } };
+    Negotiation::new(host, TokenScale::TYPICAL, REPLY_TOKENS).concede(&overflow, transcript)
+}
+
 fn compacted(messages: Vec<Message>, context_tokens: u32) -> Value {
     let mut transcript = Transcript::from_prompt(&prompt(messages));
     let prompt_tokens = tokens(&render(&transcript, json!({})));
     if prompt_tokens > context_tokens {
-        compact(&mut transcript, Some(TokenCounts { prompt_tokens, context_tokens }), REPLY_TOKENS);
+        compact(&mut transcript, Some(prompt_tokens), Some(context_tokens));
     }
     render(&transcript, json!({}))
 }
@@ -64,7 +75,7 @@ fn results_are_shortened_last() {
 #[test]
 fn without_token_counts_about_half_goes() {
     let mut transcript = Transcript::from_prompt(&prompt(history()));
-    assert!(compact(&mut transcript, None, REPLY_TOKENS));
+    assert!(compact(&mut transcript, None, None));
     let request = render(&transcript, json!({}));
     assert!(!mentions(&request, "older") && !image_names(&request).is_empty());
 }
@@ -72,7 +83,7 @@ fn without_token_counts_about_half_goes() {
 #[test]
 fn the_question_itself_is_never_touched() {
     let mut transcript = Transcript::from_prompt(&prompt(vec![user(&"x".repeat(9000))]));
-    assert!(!compact(&mut transcript, None, REPLY_TOKENS));
+    assert!(!compact(&mut transcript, None, None));
 }
 
 proptest! {

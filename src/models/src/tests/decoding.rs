@@ -1,9 +1,10 @@
 //! Tests the decoding of recorded replies, other hosts' variations, and broken replies.
 
 use proptest::prelude::*;
+use protocol::status::ServerKind;
 
 use super::*;
-use crate::capabilities::{Capabilities, first_model};
+use crate::discovery::parse;
 use crate::error::{CallError, TokenCounts};
 use crate::error_reply::classify;
 use crate::stream::StreamDecoder;
@@ -168,7 +169,7 @@ fn recorded_error_replies() {
     assert!(matches!(classified(400, "error-bad-image.json"), CallError::Rejected(_)));
     assert_eq!(classified(500, "error-image-to-text-model.json"), CallError::NoVision);
     let CallError::Overflow { counts, .. } = classified(400, "error-context-overflow.json") else { panic!() };
-    assert_eq!(counts, Some(TokenCounts { prompt_tokens: 3031, context_tokens: 2048 }));
+    assert_eq!(counts, TokenCounts { prompt_tokens: Some(3031), context_tokens: Some(2048) });
 }
 
 #[test]
@@ -183,8 +184,7 @@ fn an_error_reply_is_quoted_on_one_short_line() {
 #[test]
 fn recorded_capabilities() {
     let [models, props] = ["models.json", "props.json"].map(|name| recorded(name).parse::<Value>().unwrap());
-    let known = Capabilities::parse(first_model(&models).unwrap(), &models, &props);
-    assert_eq!(known.name, "SmolLM2-135M-Instruct-f16.gguf");
+    let known = parse(ServerKind::LlamaServer, "m".into(), &models["data"][0], &props);
     assert_eq!((known.tools, known.vision, known.context_tokens, known.slots), (false, false, Some(2048), 1));
 }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use protocol::status::HostState;
+use protocol::status::{HostRole, HostState};
 
 use super::server::{MockHost, MockResponse, ReservedPort, TEST_TIMEOUT, props};
 use super::*;
+use crate::host_check::HostChecker;
 
 fn single_host(host: config::HostConfig) -> Models {
     models(host, None, None)
@@ -120,7 +121,8 @@ async fn an_open_breaker_spares_the_host_and_keeps_the_cause() {
     let models = single_host(with_long_cooldown(server.host(), 2));
     greet(&models).await.unwrap_err();
     let failure = greet(&models).await.unwrap_err();
-    assert!(models.probe().await[0].outcome.is_err(), "answering /props proves nothing about chat");
+    // An answer from `/props` proves nothing about chat.
+    models.vision_capabilities().await.unwrap();
     let refusal = greet(&models).await.unwrap_err();
     assert_eq!((refusal.code(), refusal.fix()), ("model_unavailable", failure.fix()));
     assert!(refusal.to_string().contains("out of memory"));
@@ -149,7 +151,11 @@ async fn the_monitor_finds_a_host_that_comes_late_and_ends_its_cooldown() {
     until_state(&models, HostState::Ready).await;
     let host = json!({"role": "chat", "url": server.host.url.to_string(), "state": "ready", "name": "scripted",
                       "vision": true, "tools": true, "context_tokens": 4096, "error": null});
-    assert_eq!(json!(models.status()), json!({"state": "ready", "hosts": [host]}));
+    let status = json!(models.status().hosts);
+    assert!(
+        host.as_object().unwrap().iter().all(|(field, value)| status[0].get(field) == Some(value)),
+        "{status}"
+    );
     assert_eq!(greet(&models).await.unwrap(), "Here.");
 }
 
@@ -198,13 +204,13 @@ async fn a_probe_tells_what_is_wrong_with_each_host() {
     let no_vision = MockHost::with(props(false, 1), |_, _| MockResponse::Drop);
     let loading =
         ReservedPort::new().serve(|_, _, _| MockResponse::status(503, recorded("error-503-loading.json")));
-    let probes = models(website.host(), Some(no_vision.host()), Some(loading.host())).probe().await;
-    let found =
-        probes.into_iter().map(|probe| format!("{} {}", probe.role, probe.outcome.unwrap_err().code()));
-    assert_eq!(
-        Vec::from_iter(found),
-        ["chat model_bad_reply", "vision model_no_vision", "fallback model_unavailable"]
-    );
+    for (role, server, code) in [
+        (HostRole::Chat, website, "model_bad_reply"),
+        (HostRole::Vision, no_vision, "model_no_vision"),
+        (HostRole::Fallback, loading, "model_unavailable"),
+    ] {
+        assert_eq!(HostChecker::connect(role, &server.host).await.err().unwrap().code(), code);
+    }
 }
 
 /// Runs another test in a child process, since the environment is shared by all threads.

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use protocol::status::HostRole;
 use serde_json::{Value, json};
 
 use super::event;
@@ -12,15 +13,19 @@ use crate::host_check::{Drain, HostChecker, UnobservedReason};
 async fn drain(route: &'static str, metrics: Vec<Value>, reply: MockResponse) -> Drain {
     let polls = AtomicUsize::new(0);
     let is_endless = matches!(reply, MockResponse::Stall(_));
-    let server = ReservedPort::new().serve(move |path, _, _| match path {
-        "/v1/models" => MockResponse::status(200, json!({"data": [{"id": "scripted"}]})),
+    let server = ReservedPort::new().serve(move |path, body, _| match path {
+        "/v1/models" => {
+            MockResponse::status(200, json!({"data": [{"id": "scripted", "owned_by": "llamacpp"}]}))
+        }
+        "/v1/chat/completions" if body["max_tokens"] == 1 => MockResponse::text("Hi"),
         "/v1/chat/completions" => reply.clone(),
         _ if path == route => {
             MockResponse::status(200, &metrics[polls.fetch_add(1, Ordering::SeqCst).min(metrics.len() - 1)])
         }
         _ => MockResponse::error(404, "File Not Found"),
     });
-    let check = HostChecker::connect(&server.host).await.unwrap().check_cancel().await.unwrap();
+    let check =
+        HostChecker::connect(HostRole::Chat, &server.host).await.unwrap().check_cancel().await.unwrap();
     assert!(check.first_output.is_some());
     server.until(|log| log.hang_ups == usize::from(is_endless)).await;
     check.drain

@@ -5,14 +5,21 @@ mod compaction;
 mod decoding;
 mod failures;
 mod host_check;
+mod limits;
 mod pointing;
+mod reasoning;
 mod rendering;
 mod scheduling;
 mod server;
+mod servers;
+mod sharing;
 mod trtllm;
+
+use std::time::Duration;
 
 use base::config;
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
+use futures_util::FutureExt;
 use picture::{EncodedImage, ImageFormat};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -118,4 +125,12 @@ async fn chat(models: &Models, messages: Vec<Message>) -> (Result<Reply, ModelEr
 
 async fn greet(models: &Models) -> Result<String, ModelError> {
     chat(models, vec![user("Hello?")]).await.0.map(|reply| reply.text)
+}
+
+/// The clock is resumed at once, because a paused clock runs ahead whenever a socket is waited for.
+fn advance_clock(time: Duration) {
+    tokio::time::pause();
+    // The first poll moves the clock; the rest only yields.
+    tokio::time::advance(time).now_or_never();
+    tokio::time::resume();
 }

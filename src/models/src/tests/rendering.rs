@@ -1,13 +1,18 @@
 //! Tests the request bodies that go on the wire.
 
+use protocol::status::ServerKind;
+
 use super::*;
-use crate::Capabilities;
+use crate::discovery::parse;
 use crate::request::body;
 use crate::transcript::Transcript;
 
 pub fn render(transcript: &Transcript, template: Value) -> Value {
-    let host = Capabilities::parse("m".into(), &Value::Null, &json!({"chat_template_caps": template}));
-    serde_json::from_slice(&body(transcript, &host, 99)).unwrap()
+    let host =
+        parse(ServerKind::LlamaServer, "m".into(), &Value::Null, &json!({"chat_template_caps": template}));
+    let config =
+        config::HostConfig { max_tokens: 99, ..config::HostConfig::new("localhost".parse().unwrap()) };
+    serde_json::from_slice(&body(transcript, &host, &config)).unwrap()
 }
 
 fn request(messages: &[Message], template: Value) -> Value {
@@ -29,12 +34,15 @@ fn conversation() -> Vec<Message> {
 }
 
 #[test]
-fn a_request_has_a_token_cap_and_no_thinking() {
+fn a_request_has_a_token_cap_low_temperature_and_no_thinking() {
     let tool = json!({"name": "look", "description": "Looks.", "parameters": {"type": "object"}});
     let expected = json!({
         "model": "m",
         "stream": true,
         "max_tokens": 99,
+        "temperature": 0.2,
+        "top_p": 0.8,
+        "stream_options": {"include_usage": true},
         "chat_template_kwargs": {"enable_thinking": false},
         "tools": [{"type": "function", "function": tool}],
         "messages": [{"role": "user", "content": "Hi."}],

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 
 use super::seeded;
 use crate::Priority;
-use crate::Priority::{Conversation, Indexing, Task};
+use crate::Priority::{Analysis, Conversation, Indexing, Task, Warming};
 use crate::breaker::{Admission, CircuitBreaker};
 use crate::error::CallError;
 use crate::priority_queue::{Capacity, Permit, PriorityQueue};
@@ -91,7 +91,11 @@ struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     fn new(queue: &'a PriorityQueue, priority: Priority) -> Self {
-        let mut caller = Self { priority, acquiring: queue.acquire(priority, 0).boxed(), permit: None };
+        Self::with_tokens(queue, priority, 0)
+    }
+
+    fn with_tokens(queue: &'a PriorityQueue, priority: Priority, tokens: u32) -> Self {
+        let mut caller = Self { priority, acquiring: queue.acquire(priority, tokens).boxed(), permit: None };
         caller.is_running();
         caller
     }
@@ -101,6 +105,10 @@ impl<'a> Caller<'a> {
             self.permit = self.acquiring.as_mut().now_or_never().map(|permit| permit.unwrap());
         }
         self.permit.is_some()
+    }
+
+    fn is_preempted(&self) -> bool {
+        self.permit.as_ref().is_some_and(|permit| permit.preempted().now_or_never().is_some())
     }
 }
 
@@ -146,6 +154,40 @@ fn more_slots_let_waiting_callers_in() {
     assert!(waiting.is_running());
 }
 
+#[test]
+fn a_question_preempts_only_as_many_calls_as_it_needs_the_tokens_of() {
+    let queue = PriorityQueue::new(Capacity { slots: 8, tokens: Some(1000) });
+    let [task, older, newer] =
+        [Task, Analysis, Analysis].map(|priority| Caller::with_tokens(&queue, priority, 300));
+    let mut question = Caller::with_tokens(&queue, Conversation, 400);
+    assert_eq!([&task, &older, &newer].map(Caller::is_preempted), [false, false, true]);
+    assert!(!question.is_running());
+    drop(newer);
+    assert!(question.is_running());
+
+    let mut oversized = Caller::with_tokens(&queue, Conversation, 5000);
+    assert!(!task.is_preempted(), "nothing is gained while the first question runs");
+    drop(question);
+    assert!(task.is_preempted() && older.is_preempted());
+    drop((task, older));
+    assert!(oversized.is_running());
+}
+
+#[test]
+fn a_warming_waits_for_questions_and_preempts_a_task_only_under_a_hold() {
+    let queue = PriorityQueue::new(slots(4));
+    let [question, mut warming] = [Conversation, Warming].map(|priority| Caller::new(&queue, priority));
+    assert!(!warming.is_running());
+    drop(question);
+    assert!(warming.is_running());
+
+    let queue = PriorityQueue::new(slots(1));
+    let [task, _warming] = [Task, Warming].map(|priority| Caller::new(&queue, priority));
+    assert!(!task.is_preempted());
+    let _hold = queue.hold();
+    assert!(task.is_preempted());
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
@@ -173,6 +215,20 @@ proptest! {
                 breaker.record_success();
                 failures = 0;
             }
+        }
+    }
+
+    #[test]
+    fn calls_never_share_more_tokens_than_the_pool_has_and_all_get_their_turn(
+        calls in prop::collection::vec((prop::sample::select(vec![Analysis, Task, Conversation]), 1..1500u32), 1..20),
+    ) {
+        let queue = PriorityQueue::new(Capacity { slots: 4, tokens: Some(1000) });
+        let mut callers = Vec::from_iter(calls.iter().map(|&(priority, tokens)| (Caller::with_tokens(&queue, priority, tokens), tokens)));
+        while !callers.is_empty() {
+            let running = Vec::from_iter((0..callers.len()).filter(|&at| callers[at].0.is_running()));
+            let tokens: u32 = running.iter().map(|&at| callers[at].1).sum();
+            prop_assert!(running.len() == 1 || running.len() > 1 && tokens <= 1000);
+            callers.remove(running[0]);
         }
     }
 

@@ -154,8 +154,9 @@ async fn serve_connection(
         let (head, body) = read_request(&mut peer).await?;
         let path = head.split([' ', '?']).nth(1).unwrap();
         let response = handler(path, &body, log.borrow().chats.len());
+        let is_chat = path.contains("chat");
         log.send_modify(|log| {
-            log.chats.extend(head.starts_with("POST").then_some(body));
+            log.chats.extend(is_chat.then_some(body));
             log.heads.push(head);
         });
         match response {

@@ -14,6 +14,8 @@ struct StrictRequest {
     stream: bool,
     max_tokens: u32,
     temperature: Option<f64>,
+    top_p: Option<f64>,
+    stream_options: Option<Value>,
     tools: Option<Vec<StrictTool>>,
     chat_template_kwargs: Option<Value>,
 }
@@ -125,7 +127,7 @@ async fn images_refused_with_any_message_are_sent_as_text() {
         });
         let models = models(server.host(), None, None);
         assert_eq!(chat(&models, turn()).await.0.unwrap().text, "Read.");
-        assert!(mentions(&server.chats()[1], "wording of crop"));
+        assert!(mentions(&server.chats().pop().unwrap(), "wording of crop"));
         assert_eq!(models.capabilities().await.unwrap().vision, !remembered);
     }
 }

@@ -6,6 +6,7 @@ use crate::word_enum;
 
 word_enum! {
     pub enum HostRole { Chat, Vision, Fallback, Embeddings, Router }
+    pub enum ServerKind { LlamaServer, Ollama, Vllm, LmStudio, TrtllmServe, Other }
     pub enum SpeechRole { Stt, Tts }
     pub enum SpeechHostState { Untried, Ready, Unavailable }
     /// The coordinates in which a model names a place on a picture.
@@ -42,14 +43,28 @@ pub struct HostStatus {
     pub role: HostRole,
     pub url: String,
     pub state: HostState,
+    pub server: Option<ServerKind>,
     pub name: Option<String>,
     pub vision: Option<bool>,
     pub tools: Option<bool>,
     pub context_tokens: Option<u32>,
     /// This is `None` until the model has been tried.
     pub pointing: Option<PointingSpace>,
+    /// What the host has said or shown that it refuses or limits, in words.
+    #[serde(default)]
+    pub limits: Vec<String>,
+    #[serde(default)]
+    pub usage: TokenUsage,
     /// The latest error, which is kept until the host recovers.
     pub error: Option<String>,
+}
+
+/// The tokens of all prompts since the host was set up, as it counted them.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct TokenUsage {
+    pub prompt_tokens: u64,
+    /// These came from the host's cache. Not every host says.
+    pub cached_tokens: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

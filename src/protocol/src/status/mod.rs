@@ -81,6 +81,8 @@ pub struct HostSummary {
     pub name: Option<String>,
     pub state: String,
     pub error: Option<String>,
+    #[serde(default)]
+    pub limits: Vec<String>,
 }
 
 impl PartSummary {

@@ -13,6 +13,7 @@ use base::config::{ProviderConfig, VoiceConfig};
 use hosted::HostedProvider;
 #[cfg(feature = "testing")]
 pub use hosted::fuzz;
+pub use hosted::try_hosted_provider;
 use local::LocalProvider;
 use models::{Message, Models, Reply, TextOnlyRenderer};
 use protocol::{ErrorInfo, RequestId};

@@ -9,6 +9,7 @@ pub mod fuzz;
 pub mod gemini;
 pub mod openai;
 mod socket;
+mod trial;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,6 +29,7 @@ use serde_json::Value;
 use socket::Socket;
 use speech::AudioBlock;
 use tokio::time::{Instant, sleep_until};
+pub use trial::try_hosted_provider;
 
 use super::{ProviderCommand, ProviderEvent, SessionChannel, StepId, StepOutput, StepRequest};
 use crate::foreground::history::{History, question_or_placeholder};
@@ -106,16 +108,25 @@ enum DeltaItem {
     },
 }
 
+/// Some errors repeat the key.
+fn learn_key(config: &HostedConfig) {
+    config.api_key.iter().for_each(|key| Redactor::learn_key(key.expose()));
+}
+
+fn describe_failure(config: &HostedConfig, error: &SessionError) -> String {
+    let cause = truncate_chars(&Redactor::text(&error.to_string()), MAX_ERROR_CHARS);
+    format!("the provider at {} {cause}", config.url)
+}
+
 impl HostedProvider {
     pub(super) async fn run_session(self: Arc<Self>, history: History, mut channel: SessionChannel) {
-        self.config.api_key.iter().for_each(|key| Redactor::learn_key(key.expose()));
+        learn_key(&self.config);
         let Err(error) = self.exchange_frames(history, &mut channel).await else { return };
         let code = match error {
             SessionError::Unauthorized => spoken_errors::PROVIDER_UNAUTHORIZED,
             _ => spoken_errors::PROVIDER_FAILED,
         };
-        let cause = truncate_chars(&Redactor::text(&error.to_string()), MAX_ERROR_CHARS);
-        let message = format!("the provider at {} {cause}", self.config.url);
+        let message = describe_failure(&self.config, &error);
         channel.emit(ProviderEvent::Closed(ErrorInfo::new(code, message))).await;
     }
 

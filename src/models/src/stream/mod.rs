@@ -1,12 +1,18 @@
 //! Turns the bytes of a streamed reply into text and tool calls, wherever the network splits them.
 
+mod chunk;
+mod thinking;
+
+pub use chunk::PromptUsage;
+use chunk::{Choice, Chunk, ToolCallDelta};
+use protocol::status::ServerKind;
 use serde::Deserialize;
 use serde_json::Value;
+pub use thinking::{Reasoning, ThinkingFilter};
 
 use crate::error::CallError;
 use crate::error_reply;
 use crate::message::{Reply, ToolCall};
-use crate::thinking::ThinkingFilter;
 
 /// These limits guard against a host that ignores the token cap.
 const MAX_REPLY_BYTES: usize = 256 * 1024;
@@ -42,7 +48,10 @@ pub struct StreamDecoder {
     /// The bytes that do not yet form a whole line.
     pending: Vec<u8>,
     thinking: ThinkingFilter,
-    text: String,
+    /// Each line is a JSON object, as Ollama sends them, and not a server-sent event.
+    is_json_lines: bool,
+    usage: Option<PromptUsage>,
+    is_cut_off: bool,
     calls: Vec<(Option<u64>, ToolCall)>,
     reply_bytes: usize,
     state: StreamState,
@@ -58,40 +67,21 @@ enum StreamState {
     Done,
 }
 
-// Hosts differ in which of these they leave out and which they set to null.
-#[derive(Deserialize)]
-struct StreamChunk {
-    choices: Option<Vec<Choice>>,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    /// A host that does not stream sends everything as one `message`.
-    #[serde(alias = "message")]
-    delta: Option<Delta>,
-    finish_reason: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-struct Delta {
-    content: Option<String>,
-    tool_calls: Option<Vec<ToolCallDelta>>,
-}
-
-#[derive(Deserialize)]
-struct ToolCallDelta {
-    index: Option<u64>,
-    id: Option<String>,
-    function: Option<FunctionDelta>,
-}
-
-#[derive(Default, Deserialize)]
-struct FunctionDelta {
-    name: Option<String>,
-    arguments: Option<Value>,
-}
-
 impl StreamDecoder {
+    /// Creates a decoder for the reply to `request`.
+    pub fn new(server: ServerKind, reasoning: Reasoning, request: &[u8]) -> Self {
+        let thinking = ThinkingFilter::new(reasoning, str::from_utf8(request).unwrap_or_default());
+        Self { thinking, is_json_lines: server == ServerKind::Ollama, ..Self::default() }
+    }
+
+    pub fn usage(&self) -> Option<PromptUsage> {
+        self.usage
+    }
+
+    pub fn reasoning(&self) -> Reasoning {
+        self.thinking.habit()
+    }
+
     pub fn feed(&mut self, bytes: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             if self.is_done() {
@@ -115,7 +105,7 @@ impl StreamDecoder {
     }
 
     /// Handles the end of the connection, which is an error unless the model had finished.
-    pub fn finish(mut self, end_reason: &str, on_text: &mut OnText<'_>) -> Result<Reply, CallError> {
+    pub fn finish(&mut self, end_reason: &str, on_text: &mut OnText<'_>) -> Result<Reply, CallError> {
         let last = std::mem::take(&mut self.pending);
         let last = last.strip_prefix(b"data:").unwrap_or(&last).trim_ascii();
         if last == b"[DONE]" || serde_json::from_slice::<Value>(last).is_ok() {
@@ -124,27 +114,29 @@ impl StreamDecoder {
         if self.state == StreamState::Generating {
             return Err(CallError::Interrupted(end_reason.to_owned()));
         }
-        let rest = self.thinking.finish();
-        self.emit(&rest, on_text);
+        if self.is_cut_off {
+            return Err(CallError::CutOff);
+        }
+        emit(&self.thinking.finish(), on_text);
 
-        let mut calls: Vec<_> = self.calls.into_iter().map(|(_, call)| call).collect();
+        let mut calls: Vec<_> = self.calls.drain(..).map(|(_, call)| call).collect();
         if calls.iter().any(|call| call.name.is_empty()) {
             return Err(CallError::Malformed("a tool call without a name".into()));
         }
         for call in calls.iter_mut().filter(|call| call.arguments.trim().is_empty()) {
             call.arguments = "{}".into();
         }
-        Ok(Reply { text: self.text, calls })
+        Ok(Reply { text: self.thinking.answer().to_owned(), calls })
     }
 
     /// Returns whether the body is one JSON document, which may span lines, rather than an event stream.
     fn is_json_body(&self) -> bool {
-        self.pending.starts_with(b"{")
+        !self.is_json_lines && self.pending.starts_with(b"{")
     }
 
     fn handle_line(&mut self, line: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        if let Some(data) = line.strip_prefix(b"data:") {
+        if let Some(data) = line.strip_prefix(b"data:").or(self.is_json_lines.then_some(line)) {
             self.handle_event(data.trim_ascii(), on_text)
         } else if let Some(error) = line.strip_prefix(b"error:") {
             // Older llama-servers gave errors a field of their own.
@@ -168,27 +160,32 @@ impl StreamDecoder {
         if error_reply::is_error(&json) {
             return Err(error_reply::classify(200, data, None));
         }
-        let choices = StreamChunk::deserialize(json).map_err(malformed)?.choices;
-        choices.into_iter().flatten().next().map_or(Ok(()), |choice| self.handle_choice(choice, on_text))
+        let chunk = Chunk::deserialize(json).map_err(malformed)?;
+        self.usage = chunk.usage().or(self.usage);
+        chunk.into_choice().map_or(Ok(()), |choice| self.handle_choice(choice, on_text))
     }
 
     fn handle_choice(&mut self, choice: Choice, on_text: &mut OnText<'_>) -> Result<(), CallError> {
         let delta = choice.delta.unwrap_or_default();
+        if delta.has_reasoning() {
+            self.thinking.on_separate_reasoning();
+        }
         if let Some(content) = delta.content {
             self.count_bytes(&content)?;
-            let visible = self.thinking.push(&content);
-            self.emit(&visible, on_text);
+            emit(&self.thinking.push(&content), on_text);
         }
         for fragment in delta.tool_calls.into_iter().flatten() {
             self.merge_call_delta(fragment)?;
         }
         match choice.finish_reason.as_deref() {
             None | Some("") => {}
-            Some("length") => return Err(CallError::CutOff),
             Some(reason @ ("abort" | "cancelled" | "content_filter" | "error" | "timeout")) => {
                 return Err(CallError::Interrupted(format!("it stopped with \"{reason}\"")));
             }
-            Some(_) => self.state = StreamState::Finished,
+            Some(reason) => {
+                self.is_cut_off |= reason == "length";
+                self.state = StreamState::Finished;
+            }
         }
         Ok(())
     }
@@ -236,11 +233,10 @@ impl StreamDecoder {
         }
         Ok(())
     }
+}
 
-    fn emit(&mut self, visible: &str, on_text: &mut OnText<'_>) {
-        if !visible.is_empty() {
-            self.text += visible;
-            on_text(visible);
-        }
+fn emit(visible: &str, on_text: &mut OnText<'_>) {
+    if !visible.is_empty() {
+        on_text(visible);
     }
 }
