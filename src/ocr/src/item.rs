@@ -41,8 +41,14 @@ impl<'a> Item<'a> {
         (!self.label.is_empty()).then_some(Self { label: &[], ..self })
     }
 
+    /// A row that only begins with brackets, as `[x] Gift wrap` does, has its own label.
     fn is_bracketed(self) -> bool {
-        self.body[0].text.starts_with(['<', '['])
+        let text = &self.body[0].text;
+        let is_ticked_row = text.starts_with('[')
+            && text
+                .split_once("] ")
+                .is_some_and(|(inside, _)| inside.chars().count() <= 2 && !text.ends_with(']'));
+        text.starts_with(['<', '[']) && !is_ticked_row
     }
 
     pub fn is_level_with(self, other: Self) -> bool {
@@ -108,6 +114,7 @@ mod tests {
                 "Select language      {<English>}\n\nDevice manager\n                     This changes the\nBoot manager\n                     system's language",
                 &["Select language <English>"],
             ),
+            ("{Plums}            [x] Gift wrap", &["Plums"]),
             ("Main    Boot", &[]),
         ] {
             let selection = OcrPage::typeset(screen).selection();

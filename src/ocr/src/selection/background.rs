@@ -31,7 +31,8 @@ fn on_bar(style: &Style, plate: &Backplate, column: &Neighbours, sharing: usize)
     let stands_out = style.is_inverse_of(typical) || is_accent(style.background, typical.background);
     let is_even = column.is_evenly_spaced(style);
     let is_surrounded = plate.is_surrounded();
-    let is_field = plate.is_outlined() && !stands_out && !is_blue(plate.outline.colour);
+    let is_field =
+        (plate.is_outlined() || plate.is_sunken(style)) && !stands_out && !is_blue(plate.outline.colour);
     let is_first = !column.before.iter().any(|it| plate.lies_on(it.style.background));
     let is_table_head = sharing > 2 && !is_blue(style.background);
     let is_in_the_list = is_surrounded || stands_out && is_even;

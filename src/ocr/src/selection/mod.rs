@@ -2,9 +2,10 @@
 //! programs show a selection. Marking nothing is better than marking the wrong item.
 //!
 //! Each phrase's [`style`] is compared with that of its [`neighbours`]. The clues are in its
-//! [`background`], in its [`foreground`], or in a [`marker`] beside it.
+//! [`background`], in its [`foreground`], or in a [`marker`] or a [`field`] beside it.
 
 mod background;
+mod field;
 mod foreground;
 mod marker;
 mod neighbours;
@@ -52,6 +53,13 @@ pub fn mark(phrases: &mut [Phrase], picture: &Planes) -> Option<Strength> {
         Vec::from_iter(items.map(|it| TextItem { text: &it.text, style: Style::measure(it.area, picture) }));
     let clues =
         Vec::from_iter(items.iter().filter_map(|it| Some((strongest_clue(it, &items, picture)?, it))));
+    // A list that has opened over the field has the selection then.
+    if clues.iter().all(|(strength, _)| *strength == Strength::Weak)
+        && let Some(area) = field::selected(&items, picture)
+    {
+        phrases.iter_mut().for_each(|phrase| phrase.is_highlighted = phrase.area == area);
+        return Some(Strength::Fair);
+    }
     let tiers = [(Strength::Weak, 1), (Strength::Fair, MAX_MARKS), (Strength::Strong, MAX_MARKS)];
     let selected = tiers.into_iter().find_map(|(minimum, max_marks)| {
         let areas = highlight_areas(

@@ -35,6 +35,8 @@ pub struct Backplate {
     pub below: Yuv,
     /// The weaker of the lines along those edges.
     pub outline: Stroke,
+    /// The line along the upper edge, which is the only one that a sunken field has.
+    pub top_line: Stroke,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -179,11 +181,24 @@ impl Backplate {
             Rect::from_edges(left, top.rows[1], right, bottom.rows[1])
         });
         let outline = std::cmp::min_by_key(top.stroke, bottom.stroke, |stroke| stroke.weight);
-        Self { area: ends[0].intersection(ends[1]), above: top.beyond, below: bottom.beyond, outline }
+        Self {
+            area: ends[0].intersection(ends[1]),
+            above: top.beyond,
+            below: bottom.beyond,
+            outline,
+            top_line: top.stroke,
+        }
     }
 
     pub fn is_outlined(&self) -> bool {
         self.outline.weight >= MIN_OUTLINE
+    }
+
+    /// Returns whether the plate is lighter than its surroundings, and lies in the shadow of its upper edge.
+    pub fn is_sunken(&self, style: &Style) -> bool {
+        let is_shadow =
+            self.top_line.weight >= 2 * MIN_OUTLINE && self.top_line.colour.luma() < self.above.luma();
+        is_shadow && style.background.luma() > self.above.luma()
     }
 
     /// Returns whether the plate is barely higher than its text, like a bar in text mode.

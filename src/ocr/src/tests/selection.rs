@@ -1,5 +1,10 @@
 //! Tests of which items are marked as selected.
 
+use std::ops::Range;
+
+use image::imageops;
+use protocol::Selection;
+
 use super::{Canvas, SANS};
 
 const ROWS: [&str; 4] = ["Network", "Storage", "Display", "Security"];
@@ -100,6 +105,8 @@ async fn a_title_bar_stripes_a_field_and_a_bullet_are_not_selections() {
     assert_eq!(marked(list(striped)).await, NOTHING);
     let field = Canvas::new(235).fill(50, 52, 260, 32, 170).fill(51, 53, 258, 30, 255);
     assert_eq!(marked(list(field)).await, NOTHING);
+    let sunken = Canvas::new(215).fill(50, 52, 260, 32, 130).fill(51, 53, 259, 31, 255);
+    assert_eq!(marked(list(sunken)).await, NOTHING);
     let bullet = Canvas::new(0).print((2, 2), 170, "* The shell is on the second");
     let bullet = bullet.print((4, 3), 170, "terminal of this machine");
     assert_eq!(marked(bullet).await, NOTHING);
@@ -112,5 +119,44 @@ async fn a_list_that_is_all_in_one_colour_has_no_selected_row() {
         let list = Canvas::new(170).print((2, 2), 0, "File system").fill(18, 48, 190, 16 * count, 30);
         let list = (0..count).fold(list, |it, row| it.print((2, 3 + row), 170, rows[row as usize]));
         assert_eq!(marked(list).await, NOTHING, "{count} rows");
+    }
+}
+
+/// Draws a page of firmware whose rows are 19 pixels apart. The values of the rows in `selected` are inverse.
+fn settings(rows: &[(&str, &str)], selected: Range<usize>) -> Canvas {
+    rows.iter().enumerate().fold(Canvas::new(150), |page, (row, (label, value))| {
+        let (paper, ink) = if selected.contains(&row) { (0, 150) } else { (150, 0) };
+        let width = 9 * value.len() as u32;
+        let strip = Canvas::sized(560, 16, 150).print((2, 0), 0, label).fill(270, 0, width, 16, paper);
+        let top = 30 + 19 * row as i64;
+        let mut page = page.fill(270, top - 1, width, 19, paper);
+        imageops::replace(&mut page.0, &strip.print((30, 0), ink, value).0, 0, top);
+        page
+    })
+}
+
+#[tokio::test]
+async fn a_short_inverse_value_selects_its_setting_whether_or_not_it_is_read() {
+    let rows = [("Boot time-out", "[0]"), ("Quiet boot", "[ ]"), ("Secure boot", "[X]"), ("Retries", "[12]")];
+    for (row, (label, _)) in rows.iter().enumerate() {
+        let Selection { items, sure } = settings(&rows, row..row + 1).read().await.selection();
+        assert!(sure && items.len() == 1 && items[0].starts_with(label), "{label}: {items:?}");
+    }
+    assert_eq!(marked(settings(&rows, 0..0)).await, NOTHING);
+}
+
+#[tokio::test]
+async fn a_value_of_several_rows_selects_its_one_setting() {
+    let rows =
+        [("Boot order", "<First disk>"), ("", "<Second disk>"), ("", "<Network>"), ("", ""), ("Exit", "")];
+    assert_eq!(settings(&rows, 0..3).read().await.selection().items, ["Boot order <First disk>"]);
+}
+
+#[tokio::test]
+async fn a_cursor_a_bar_or_a_ticked_box_beside_a_label_is_no_selection() {
+    let page = || Canvas::new(0).print((2, 2), 170, "Copying files").print((2, 3), 170, "Please wait");
+    let ticked = page().fill(200, 32, 16, 16, 170).fill(205, 37, 6, 6, 0);
+    for page in [page().fill(153, 32, 9, 16, 170), page().fill(200, 32, 80, 16, 170), ticked] {
+        assert_eq!(marked(page).await, NOTHING);
     }
 }
