@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::StatusCode;
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -23,6 +23,8 @@ pub struct MockSpeechHost {
     /// Maps the audio's length in seconds to a transcript, or to `None` for a failure.
     transcribe: Arc<dyn Fn(f32) -> Option<&'static str> + Send + Sync>,
     spoken: Arc<Mutex<Vec<String>>>,
+    /// The language of each transcription and the voice of each sentence, as they were asked for over HTTP.
+    choices: Arc<Mutex<Vec<Option<String>>>>,
 }
 
 impl MockSpeechHost {
@@ -40,23 +42,34 @@ impl MockSpeechHost {
             wyoming: address(&wyoming),
             transcribe: Arc::new(transcribe),
             spoken: Arc::default(),
+            choices: Arc::default(),
         };
 
         let this = host.clone();
         let transcription = post(async move |form: Bytes| {
             let text = String::from_utf8_lossy(&form);
             assert!(text.contains("name=\"file\"") && text.contains("WAVEfmt"));
+            let language = text.split_once("name=\"language\"").and_then(|it| it.1.split_whitespace().next());
+            this.choices.lock().push(language.map(str::to_owned));
             let transcript = (this.transcribe)(form.len() as f32 / 32_000.0);
             transcript.map(|text| Json(json!({"text": text}))).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
         });
         let speak = |field: &'static str| {
             let this = host.clone();
-            post(async move |Json(body): Json<Value>| wav(&this.speak(&body[field])))
+            post(async move |Json(body): Json<Value>| {
+                this.choices.lock().push(body["voice"].as_str().map(str::to_owned));
+                wav(&this.speak(&body[field]))
+            })
         };
+        let voices = json!({
+            "en_US-ljspeech-medium": {"language": {"code": "en_US"}},
+            "de_DE-thorsten-medium": {"language": {"code": "de_DE"}},
+        });
         let routes = Router::new()
             .route("/v1/audio/transcriptions", transcription.clone())
             .route("/v1/audio/speech", speak("input"))
             .route("/native/inference", transcription)
+            .route("/native/voices", get(Json(voices)))
             .route("/native/synthesize", speak("text"));
         tokio::spawn(axum::serve(http, routes).into_future());
         let this = host.clone();
@@ -83,6 +96,10 @@ impl MockSpeechHost {
 
     pub fn spoken(&self) -> Vec<String> {
         self.spoken.lock().clone()
+    }
+
+    pub fn choices(&self) -> Vec<Option<String>> {
+        self.choices.lock().clone()
     }
 
     fn speak(&self, text: &Value) -> Vec<u8> {

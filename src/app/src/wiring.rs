@@ -129,7 +129,7 @@ impl RunningApp {
             shutdown.clone(),
         )
         .await?;
-        let stt = config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host)));
+        let stt = config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host, config.language.as_ref())));
         let analyzer = Analyzer::open(
             config,
             recordings.clone(),
@@ -174,7 +174,7 @@ impl RunningApp {
         let deps = ForegroundDeps {
             models: models.clone(),
             stt,
-            tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
+            tts: Arc::new(Tts::new(config.speech.tts.as_ref(), config.language.as_ref())),
             tools: tools.clone(),
             eyes: eyes.clone(),
             settings: settings.clone(),

@@ -4,7 +4,7 @@ import { humanize } from "../lib/format.js";
 
 export const TABS = {
   models: { title: "Models", sections: ["model"] },
-  voice: { title: "Voice", sections: ["speech", "voice", "audio", "conversation"] },
+  voice: { title: "Voice", sections: ["", "speech", "voice", "audio", "conversation"] },
   screens: { title: "Screens", sections: ["screen", "replay", "memory", "ocr", "recording", "analysis"] },
   privacy: { title: "Privacy", sections: ["privacy", "timeline", "eyes", "companion"] },
   control: { title: "Control", sections: ["control", "power", "tasks", "tools", "button", "light"] },

@@ -36,6 +36,10 @@ pub enum ExchangeError {
     NoText(Option<String>),
     #[error("it gave no WAV of plain samples")]
     NoAudio,
+    #[error("it has no /synthesize, which needs Piper 1.5 or later")]
+    OldPiper,
+    #[error("it has no voice {wanted}, only {installed}")]
+    NoVoice { wanted: String, installed: String },
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -81,7 +85,14 @@ impl SpeechClient {
         url: Url,
         add_body: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Vec<u8>, ExchangeError> {
-        let mut request = add_body(self.http.post(url));
+        self.send(add_body(self.http.post(url))).await
+    }
+
+    pub async fn get(&self, url: Url) -> Result<Vec<u8>, ExchangeError> {
+        self.send(self.http.get(url)).await
+    }
+
+    async fn send(&self, mut request: RequestBuilder) -> Result<Vec<u8>, ExchangeError> {
         if let Some(key) = &self.config.api_key {
             request = request.bearer_auth(key.expose());
         }

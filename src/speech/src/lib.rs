@@ -13,6 +13,7 @@ mod espeak;
 pub mod fuzz;
 mod host;
 mod input;
+mod piper;
 mod playback;
 pub mod sentence;
 mod strip_markdown;

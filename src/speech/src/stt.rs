@@ -1,6 +1,6 @@
 //! Transcribes speech on an STT host.
 
-use base::config::{OPENAI_STT_MODEL, SpeechEndpoint, SpeechHostConfig};
+use base::config::{Language, OPENAI_STT_MODEL, SpeechEndpoint, SpeechHostConfig};
 use base::text::truncate_chars;
 use devices::audio::SampleRate;
 use protocol::status::{SpeechHostStatus, SpeechRole};
@@ -15,12 +15,17 @@ use crate::{wav, wyoming};
 const MAX_TRANSCRIPT_CHARS: usize = 4000;
 /// Shorter audio is padded to this length, since whisper.cpp refuses less than a second.
 const MIN_SAMPLES: usize = 17_600;
+/// whisper.cpp takes English unless it is told this. Other hosts detect by default, and refuse the word.
+const DETECT: &str = "auto";
 
 pub struct Stt(SpeechClient);
 
 impl Stt {
-    pub fn new(config: &SpeechHostConfig) -> Self {
-        Self(SpeechClient::new(SpeechRole::Stt, config))
+    pub fn new(config: &SpeechHostConfig, language: Option<&Language>) -> Self {
+        let code = config.language_or_voice.as_deref().or(language.map(Language::code)).unwrap_or(DETECT);
+        let is_sent = code != DETECT || matches!(config.endpoint, SpeechEndpoint::Native(_));
+        let config = SpeechHostConfig { language_or_voice: is_sent.then(|| code.into()), ..config.clone() };
+        Self(SpeechClient::new(SpeechRole::Stt, &config))
     }
 
     /// Transcribes samples at [`SampleRate::INPUT`]. The text is empty if they held no words.

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::config::{OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig};
+use base::config::{Language, OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig};
 use devices::audio::SampleRate;
 use parking_lot::Mutex;
 use protocol::status::{SpeechHostStatus, SpeechRole};
 use serde_json::json;
 
 use crate::host::{ExchangeError, SpeechClient, SpeechError};
+use crate::piper::Piper;
 use crate::{espeak, wav, wyoming};
 
 /// A host that failed is skipped for this long, or each sentence would wait for it.
@@ -19,13 +20,17 @@ const HOST_RETRY_DELAY: Duration = Duration::from_secs(30);
 pub struct Tts {
     host: Option<SpeechClient>,
     host_retry_at: Mutex<Timestamp>,
+    language: Option<Language>,
+    piper: Piper,
 }
 
 impl Tts {
-    pub fn new(config: Option<&SpeechHostConfig>) -> Self {
+    pub fn new(config: Option<&SpeechHostConfig>, language: Option<&Language>) -> Self {
         Self {
             host: config.map(|config| SpeechClient::new(SpeechRole::Tts, config)),
             host_retry_at: Mutex::default(),
+            language: language.cloned(),
+            piper: Piper::default(),
         }
     }
 
@@ -37,48 +42,56 @@ impl Tts {
                 None => {}
             }
         }
+        // espeak-ng does not know every language.
+        if let Some(language) = &self.language
+            && let Ok(samples) = speak_locally(text, Some(language.code())).await
+        {
+            return Ok(samples);
+        }
         Self::speak_with_espeak(text).await
     }
 
     /// Synthesises `text` with no fallback. Returns `None` if no host is configured.
     pub async fn speak_with_host(&self, text: &str) -> Option<Result<Vec<i16>, SpeechError>> {
         let host = self.host.as_ref()?;
-        Some(host.call(synthesize(host, text)).await)
+        Some(host.call(self.synthesize(host, text)).await)
     }
 
+    /// Speaks English, in which the box's own words are.
     pub async fn speak_with_espeak(text: &str) -> Result<Vec<i16>, SpeechError> {
-        let samples = async { decode(espeak::speak(text, None).await?).await };
-        samples.await.map_err(|error| SpeechError { backend: "espeak-ng".into(), cause: error.to_string() })
+        speak_locally(text, None).await
     }
 
     pub fn status(&self) -> Option<SpeechHostStatus> {
         self.host.as_ref().map(SpeechClient::status)
     }
+
+    async fn synthesize(&self, host: &SpeechClient, text: &str) -> Result<Vec<i16>, ExchangeError> {
+        let SpeechHostConfig { endpoint, model, language_or_voice: voice, .. } = &host.config;
+        match endpoint {
+            SpeechEndpoint::OpenAi(url) => {
+                let model = model.as_deref().unwrap_or(OPENAI_TTS_MODEL);
+                let voice = voice.as_deref().unwrap_or(OPENAI_TTS_VOICE);
+                let body = json!({"model": model, "voice": voice, "input": text, "response_format": "wav"});
+                decode(host.post(url.route("v1/audio/speech"), |request| request.json(&body)).await?).await
+            }
+            SpeechEndpoint::Native(url) => {
+                decode(self.piper.synthesize(host, url, self.language.as_ref(), text).await?).await
+            }
+            SpeechEndpoint::Wyoming(address) => {
+                let request = voice
+                    .as_ref()
+                    .map_or(json!({"text": text}), |name| json!({"text": text, "voice": {"name": name}}));
+                let (frames, format) = wyoming::synthesize(address, request).await?;
+                convert_blocking(move || Some(wav::convert(&frames, format, SampleRate::OUTPUT))).await
+            }
+        }
+    }
 }
 
-async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, ExchangeError> {
-    let SpeechHostConfig { endpoint, model, language_or_voice: voice, .. } = &host.config;
-    let (url, body) = match endpoint {
-        SpeechEndpoint::OpenAi(url) => {
-            let model = model.as_deref().unwrap_or(OPENAI_TTS_MODEL);
-            let voice = voice.as_deref().unwrap_or(OPENAI_TTS_VOICE);
-            let body = json!({"model": model, "voice": voice, "input": text, "response_format": "wav"});
-            (url.route("v1/audio/speech"), body)
-        }
-        SpeechEndpoint::Native(url) => {
-            let body =
-                voice.as_ref().map_or(json!({"text": text}), |voice| json!({"text": text, "voice": voice}));
-            (url.route("synthesize"), body)
-        }
-        SpeechEndpoint::Wyoming(address) => {
-            let request = voice
-                .as_ref()
-                .map_or(json!({"text": text}), |name| json!({"text": text, "voice": {"name": name}}));
-            let (frames, format) = wyoming::synthesize(address, request).await?;
-            return convert_blocking(move || Some(wav::convert(&frames, format, SampleRate::OUTPUT))).await;
-        }
-    };
-    decode(host.post(url, |request| request.json(&body)).await?).await
+async fn speak_locally(text: &str, voice: Option<&str>) -> Result<Vec<i16>, SpeechError> {
+    let samples = async { decode(espeak::speak(text, voice).await?).await };
+    samples.await.map_err(|error| SpeechError { backend: "espeak-ng".into(), cause: error.to_string() })
 }
 
 async fn decode(file: Vec<u8>) -> Result<Vec<i16>, ExchangeError> {

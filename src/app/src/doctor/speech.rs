@@ -47,18 +47,25 @@ pub async fn check_hosted(config: &Config) -> Option<Check> {
 }
 
 pub async fn check_tts(config: &Config) -> Option<Check> {
-    Some(match Tts::new(config.speech.tts.as_ref()).speak_with_host(TEST_TEXT).await? {
-        Ok(_) => Check::ok("tts", "the host spoke a test sentence"),
-        Err(error) => Check::failed("tts", error, HOST_FIX),
-    })
+    Some(
+        match Tts::new(config.speech.tts.as_ref(), config.language.as_ref())
+            .speak_with_host(TEST_TEXT)
+            .await?
+        {
+            Ok(_) => Check::ok("tts", "the host spoke a test sentence"),
+            Err(error) => Check::failed("tts", error, HOST_FIX),
+        },
+    )
 }
 
 pub async fn check_stt(config: &Config) -> Option<Check> {
-    let stt = Stt::new(config.speech.stt.as_ref()?);
-    let sample = match Tts::new(config.speech.tts.as_ref()).speak_with_host(TEST_TEXT).await {
-        Some(Ok(sample)) => sample,
-        _ => Tts::speak_with_espeak(TEST_TEXT).await.unwrap_or_default(),
-    };
+    let stt = Stt::new(config.speech.stt.as_ref()?, config.language.as_ref());
+    let sample =
+        match Tts::new(config.speech.tts.as_ref(), config.language.as_ref()).speak_with_host(TEST_TEXT).await
+        {
+            Some(Ok(sample)) => sample,
+            _ => Tts::speak_with_espeak(TEST_TEXT).await.unwrap_or_default(),
+        };
     let audio = Resampler::new(SampleRate::OUTPUT, SampleRate::INPUT).push_i16(&sample);
     let began = Instant::now();
     Some(match stt.transcribe(audio).await {

@@ -7,7 +7,7 @@ use super::keys::Keys;
 use super::memory::{DEFAULT_RING_BYTES, MIN_RING_BYTES, MemoryConfig, MemoryPlan};
 use super::{
     AnalysisConfig, AudioConfig, CompanionConfig, ControlConfig, ConversationConfig, EyesConfig,
-    GpioLineConfig, HostConfig, HttpConfig, ModelConfig, OcrConfig, PowerConfig, PrivacyConfig,
+    GpioLineConfig, HostConfig, HttpConfig, Language, ModelConfig, OcrConfig, PowerConfig, PrivacyConfig,
     RecordingConfig, ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig, WebhookConfig,
 };
 
@@ -15,6 +15,7 @@ use super::{
 pub struct Config {
     /// The absolute path of the data folder.
     pub data_dir: PathBuf,
+    pub language: Option<Language>,
     pub http: HttpConfig,
     /// The keys whose tokens could be guessed. Those tokens read as absent.
     pub weak_tokens: Vec<&'static str>,
@@ -61,6 +62,7 @@ impl Config {
 
     pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
         Self::read_data_dir(keys); // Already settled; taken so that it counts as known.
+        let language = Language::read(keys);
         let voice = keys.section("voice", VoiceConfig::read);
         let (embeddings, model) = keys.section("model", |keys| {
             (keys.section("embeddings", HostConfig::read), ModelConfig::read(keys, &voice.provider))
@@ -74,6 +76,7 @@ impl Config {
         let light = keys.section("light", |keys| GpioLineConfig::read(keys, 12));
         Self {
             data_dir,
+            language,
             companion: keys.section("companion", |keys| CompanionConfig::read(keys, &screens, &http)),
             http,
             weak_tokens: Vec::new(),

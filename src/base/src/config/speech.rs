@@ -51,8 +51,8 @@ const STT: SectionSpec = SectionSpec {
     native_kind: "whisper-cpp",
     openai_model: OPENAI_STT_MODEL,
     read_language_or_voice: |keys| {
-        keys.string("language", "You speak the language with this code, such as `en`.")
-            .default_is("The host's choice")
+        keys.string("language", "The host is given this language code, or `auto`.")
+            .default_is("The top-level `language`; else `auto`")
     },
     wyoming_port: 10300,
     timeout_seconds: 20,
@@ -61,8 +61,9 @@ const TTS: SectionSpec = SectionSpec {
     native_kind: "piper",
     openai_model: OPENAI_TTS_MODEL,
     read_language_or_voice: |keys| {
-        keys.string("voice", "The host speaks in this voice.")
-            .default_is(&format!("`{OPENAI_TTS_VOICE}` for `openai`; else the host's choice"))
+        keys.string("voice", "The host speaks in this voice.").default_is(&format!(
+            "`{OPENAI_TTS_VOICE}` for `openai`; for `piper`, one for `language`; else the host's choice"
+        ))
     },
     wyoming_port: 10200,
     timeout_seconds: 10,

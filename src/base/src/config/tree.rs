@@ -72,7 +72,9 @@ pub fn from_variables(variables: &[(OsString, OsString)]) -> Result<Table, Diagn
             let fix = format!("two underscores follow a section; did you mean AFTERIMAGE_{section}__{key}?");
             return Err(ValueOrigin::Variable(name.into_owned()).diagnostic(&fix));
         }
-        let ours = name.strip_prefix("AFTERIMAGE_").filter(|rest| rest.contains("__") || *rest == "DATA_DIR");
+        let ours = name
+            .strip_prefix("AFTERIMAGE_")
+            .filter(|rest| rest.contains("__") || ["DATA_DIR", "LANGUAGE"].contains(rest));
         let Some(path) = ours.map(str::to_lowercase) else { continue };
         let origin = ValueOrigin::Variable(name.into_owned());
         let text = value.to_str().ok_or_else(|| origin.diagnostic("this is not UTF-8 text"))?;
