@@ -99,11 +99,6 @@ def piper(voice: weights.Voice, keys: Keys) -> Server:
     return Server("tts", "speech.tts", program, {"kind": "piper", **keys}, health_route="/voices", speech_route="/synthesize")
 
 
-def language_keys(voice: weights.Voice) -> Keys:
-    """Whoever names a voice speaks its language."""
-    return {} if voice.name == DEFAULT_VOICE else {"language": voice.language}
-
-
 def default(source: str, voice: weights.Voice) -> Profile:
     """Returns the profile for a GPU, with one model that has both vision and tool calls."""
     model, projector = weights.vision_model(source)
@@ -112,7 +107,8 @@ def default(source: str, voice: weights.Voice) -> Profile:
     # In half floats, the default model's cache would take 4.5 GiB, and the profile would not fit in 12.
     chat = llama(model, f"{context} --cache-type-k q8_0 --cache-type-v q8_0 --mmproj", projector)
     servers = [Server("chat", "model", chat), embeddings(), whisper(weights.WHISPER_SMALL, "", {}), piper(voice, {})]
-    return Profile(servers, top_level=language_keys(voice))
+    # Whoever names a voice speaks its language.
+    return Profile(servers, top_level={} if voice.name == DEFAULT_VOICE else {"language": voice.language})
 
 
 def small(voice: weights.Voice) -> Profile:
@@ -131,4 +127,5 @@ def small(voice: weights.Voice) -> Profile:
         whisper(weights.WHISPER_TINY, "--no-flash-attn --audio-ctx 768", {"timeout_seconds": 300}),
         piper(voice, {"timeout_seconds": 60}),
     ]
-    return Profile(servers, {"conversation": {"timeout_seconds": 1800}}, language_keys(voice))
+    # On a CPU, detecting the language would take longer than the transcript does.
+    return Profile(servers, {"conversation": {"timeout_seconds": 1800}}, {"language": voice.language})

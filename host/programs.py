@@ -74,7 +74,7 @@ def list_builds(package: str, version: str) -> list[Build]:
         found = subprocess.check_output([micromamba, "search", "--json", *CHANNEL_OPTIONS, spec])
         return [Build(record["build"], record["depends"]) for record in json.loads(found)["result"]["pkgs"]]
     query = rattler.Gateway().query([CHANNEL], [rattler.Subdir.current()], [spec], recursive=False)
-    return [Build(record.build, record.depends) for records in asyncio.run(query) for record in records]
+    return [Build(str(record.build), record.depends) for records in asyncio.run(query) for record in records]
 
 
 def install(spec: str, environment: Path) -> None:

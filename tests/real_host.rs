@@ -2,7 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
-use std::net::TcpListener;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -40,18 +41,39 @@ fn are_free(first: u16) -> bool {
     (first..first + 5).all(|port| TcpListener::bind(("127.0.0.1", port)).is_ok())
 }
 
+fn status_of_post(port: u16, route: &str, key: &str) -> u16 {
+    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    write!(stream, "POST /{route} HTTP/1.0\r\nAuthorization: Bearer {key}\r\nContent-Length: 2\r\n\r\n{{}}")
+        .unwrap();
+    std::io::read_to_string(stream).unwrap().split(' ').nth(1).unwrap().parse().unwrap()
+}
+
 #[test]
 #[ignore = "needs real models: make test-models"]
 fn the_doctor_qualifies_the_small_host_from_the_configuration_that_it_prints() {
     let kit = HostKit(tempfile::tempdir().unwrap());
     let port = five_free_ports();
-    let start = format!("start --profile small --port {port}");
+    let start = format!("start --profile small --port {port} --key");
     let occupied = TcpListener::bind(("127.0.0.1", port + 1)).unwrap();
     assert!(String::from_utf8_lossy(&kit.run(&start).stderr).contains("Choose another PORT"));
     drop(occupied);
 
     let config = kit.0.path().join("config.toml");
-    std::fs::write(&config, kit.output(&start)).unwrap();
+    let started = kit.run(&start);
+    let log = String::from_utf8_lossy(&started.stderr);
+    assert!(started.status.success() && log.matches("server runs on").count() == 5, "{log}");
+    std::fs::write(&config, &started.stdout).unwrap();
+    let printed: toml::Table = String::from_utf8(started.stdout).unwrap().parse().unwrap();
+    let key = printed["speech"]["stt"]["api_key"].as_str().unwrap();
+    for (offset, route, key, expected) in [
+        (1, "inference", "another", 401),
+        (2, "synthesize", "", 401),
+        (1, "load", key, 404),
+        (2, "download", key, 404),
+    ] {
+        assert_eq!(status_of_post(port + offset, route, key), expected, "{route}");
+    }
+
     let mut doctor = Command::new(env!("CARGO_BIN_EXE_afterimage"));
     doctor.args(["doctor", "--json", "--source", "none", "--config"]).arg(&config);
     let report: Value = serde_json::from_slice(&doctor.output().unwrap().stdout).unwrap();
@@ -92,8 +114,10 @@ fn units_for_the_network_pass_systemds_check_and_ask_for_a_key() {
     let key = config["model"]["api_key"].as_str().unwrap();
 
     let units = kit.0.path().join("systemd/user");
-    let chat = std::fs::read_to_string(units.join("afterimage-host-chat.service")).unwrap();
-    assert!(chat.contains("--api-key-file") && !chat.contains(key), "{chat}");
+    for server in ["chat", "vision", "embeddings", "stt", "tts"] {
+        let unit = std::fs::read_to_string(units.join(format!("afterimage-host-{server}.service"))).unwrap();
+        assert!(unit.contains("--api-key-file") && !unit.contains(key), "{unit}");
+    }
     let files = units.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let verdict =
         Command::new("systemd-analyze").args(["verify", "--recursive-errors=no"]).args(files).output();
