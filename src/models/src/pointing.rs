@@ -164,6 +164,7 @@ fn trial_prompt(centre: [u32; 2]) -> Prompt {
         label: "The screen".into(),
         kind: ModelImageKind::Endpoint,
         image: picture.encode(ImageFormat::Png),
+        area: None,
         ocr: LazyOcr::ready(None),
     };
     let look = ToolCall { id: "look00001".into(), name: "look".into(), arguments: "{}".into() };

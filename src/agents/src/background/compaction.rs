@@ -1,26 +1,28 @@
-//! Keeps the context within the model's window. Old observations are dropped; if that is not enough, old images go
-//! too, and then old messages are summarised.
+//! Keeps the context within the model's window.
+//!
+//! A host reads a prompt again from the first message that has changed. So the context only grows until it is full,
+//! and is then compacted to half or less: old observations and images are dropped, and if that is not enough, old
+//! messages are summarised.
 //!
 //! We have no tokeniser, so sizes are estimates. The model client cuts further if a host still refuses.
 
-use base::evidence::AUTHORIZED_FIELD;
+use base::evidence::{AUTHORIZED_FIELD, ModelImage};
 use base::text::shorten;
 use models::{Message, ToolSpec};
+use protocol::Size;
+use serde_json::Value;
 
-use crate::tools::without_observation;
+use crate::observer::tokens;
 
 const BYTES_PER_TOKEN: usize = 3;
-const TOKENS_PER_IMAGE: usize = 2000;
+const TOKENS_PER_MESSAGE: usize = 4;
+const TOKENS_PER_CALL: usize = 15;
 /// The size that is assumed for a host that reports none.
 const DEFAULT_CONTEXT_TOKENS: u32 = 16_384;
 /// No more than this is used, because a long prompt is slow.
 const MAX_CONTEXT_TOKENS: u32 = 49_152;
 /// Images are kept in memory, so their number is bounded whatever the host accepts.
-const MAX_IMAGES: usize = 12;
-/// The model compares the screen with the one before it, and can act only on the latest.
-const KEPT_OBSERVATIONS: usize = 2;
-/// A host must read the prompt again from the first message that changes, so this many are dropped at once.
-const DROPPED_AT_ONCE: usize = 4;
+const MAX_IMAGES: usize = 32;
 /// The limit for one message in the text that is summarised.
 const MAX_QUOTED_BYTES: usize = 600;
 const SUMMARY_PROMPT: &str = "Below is the log of an agent that works a computer. In at most 200 words, say which tasks \
@@ -30,49 +32,68 @@ const SUMMARY_PROMPT: &str = "Below is the log of an agent that works a computer
 /// Returns how many tokens the messages may take.
 pub fn token_budget(context_tokens: Option<u32>, system: &str, tools: &[ToolSpec]) -> usize {
     let usable = context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS).min(MAX_CONTEXT_TOKENS) as usize * 3 / 4;
-    let fixed: usize =
-        tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
-    usable.saturating_sub((fixed + system.len()) / BYTES_PER_TOKEN).max(usable / 4)
+    usable.saturating_sub(tokens::of_json(&tools) + tokens::of_text(system)).max(usable / 4)
 }
 
-/// Takes the text and the image out of old observations. What an action changed, and what was selected, stays.
-pub fn drop_old_observations(messages: &mut [Message]) {
-    let observations = Vec::from_iter(messages.iter_mut().filter_map(|message| {
-        let Message::Tool { content, images, .. } = message else { return None };
-        Some((without_observation(content)?, content, images))
-    }));
-    let old = observations.len().saturating_sub(KEPT_OBSERVATIONS);
-    for (shortened, content, images) in observations.into_iter().take(old - old % DROPPED_AT_ONCE) {
-        *content = shortened;
-        images.clear();
-    }
+pub fn is_full(messages: &[Message], budget: usize) -> bool {
+    let images: usize = messages.iter().map(|message| message_images(message).len()).sum();
+    estimate_tokens(messages) > budget || images > MAX_IMAGES
 }
 
-/// Drops old images, but never the latest result's. It prunes to half of the budget, so that the start of the
-/// prompt then stays the same for some steps and the host's prompt cache stays valid.
-pub fn prune_images(messages: &mut [Message], budget: usize) {
-    let is_over = |messages: &[Message], divisor: usize| {
-        estimate_tokens(messages) > budget / divisor
-            || messages.iter().map(image_count).sum::<usize>() > MAX_IMAGES / divisor
-    };
-    let latest =
-        messages.iter().rposition(|message| image_count(message) > 0).filter(|_| is_over(messages, 1));
-    for at in 0..latest.unwrap_or(0) {
-        if is_over(messages, 2)
-            && let Message::Tool { images, .. } = &mut messages[at]
-        {
+/// Drops the observations and images of every result. What an action changed, and what was selected, stays.
+pub fn drop_observations(messages: &mut [Message]) {
+    for message in messages {
+        if let Message::Tool { content, images, .. } = message {
             images.clear();
+            if let Some(shortened) = without_observation(content) {
+                *content = shortened;
+            }
         }
     }
 }
 
-/// Returns how many leading messages to summarise, if they do not fit. A call stays with its result.
+/// Does the same, but for the latest observation and the results that the model has yet to read.
+pub fn drop_old_observations(messages: &mut [Message]) {
+    let read = messages.iter().rposition(|message| !message.calls().is_empty()).unwrap_or(0);
+    let latest = messages.iter().rposition(|message| without_observation(message.text()).is_some());
+    for at in (0..read).filter(|&at| Some(at) != latest) {
+        drop_observations(&mut messages[at..=at]);
+    }
+}
+
+/// Returns `None` if the result holds no observation.
+fn without_observation(result: &str) -> Option<String> {
+    let mut result: Value = serde_json::from_str(result).ok()?;
+    let is_observation = |it: &Value| it.get("observation_id").and(it.get("phrases")).is_some();
+    if is_observation(&result) {
+        result.as_object_mut()?.retain(|field, _| ["selection", AUTHORIZED_FIELD].contains(&field.as_str()));
+    } else if is_observation(&result["then"]["result"]) {
+        result.as_object_mut()?.shift_remove("then");
+    } else {
+        return None;
+    }
+    remove_fields(&mut result, &["at", "region"]);
+    Some(result.to_string())
+}
+
+pub fn remove_fields(value: &mut Value, names: &[&str]) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !names.contains(&name.as_str()));
+            fields.values_mut().for_each(|field| remove_fields(field, names));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| remove_fields(item, names)),
+        _ => {}
+    }
+}
+
+/// Returns how many leading messages to summarise, if they take over half the budget. A call stays with its result.
 pub fn summary_cut(messages: &[Message], budget: usize) -> Option<usize> {
     let cuts: Vec<_> =
         (0..messages.len()).filter(|&at| !matches!(messages[at], Message::Tool { .. })).collect();
-    let cut = cuts.iter().find(|&&at| estimate_tokens(&messages[at..]) <= budget / 2).or(cuts.last());
+    let cut = cuts.iter().find(|&&at| estimate_tokens(&messages[at..]) <= budget / 4).or(cuts.last());
     // The first two messages may already be a summary and a goal.
-    cut.copied().filter(|&cut| cut > 2 && estimate_tokens(messages) > budget)
+    cut.copied().filter(|&cut| cut > 2 && estimate_tokens(messages) > budget / 2)
 }
 
 pub fn summary_request(messages: &[Message], budget: usize) -> Vec<Message> {
@@ -94,95 +115,95 @@ pub fn summary_message(text: &str) -> Message {
 
 fn estimate_tokens(messages: &[Message]) -> usize {
     let tokens = |message: &Message| {
-        let call_bytes: usize = message.calls().iter().map(|call| call.arguments.len() + 40).sum();
-        (message.text().len() + call_bytes) / BYTES_PER_TOKEN + 4 + image_count(message) * TOKENS_PER_IMAGE
+        let calls = message.calls().iter().map(|call| tokens::of_text(&call.arguments) + TOKENS_PER_CALL);
+        let sizes = message_images(message).iter().filter_map(|it| it.image.dimensions());
+        let images = sizes.map(|(width, height)| tokens::of_picture(Size { width, height }));
+        tokens::of_text(message.text()) + TOKENS_PER_MESSAGE + calls.chain(images).sum::<usize>()
     };
     messages.iter().map(tokens).sum()
 }
 
-fn image_count(message: &Message) -> usize {
-    if let Message::Tool { images, .. } = message { images.len() } else { 0 }
+fn message_images(message: &Message) -> &[ModelImage] {
+    if let Message::Tool { images, .. } = message { images } else { &[] }
 }
 
 #[cfg(test)]
 mod tests {
-    use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
+    use base::evidence::{LazyOcr, ModelImageKind};
     use models::ToolCall;
-    use picture::{EncodedImage, ImageFormat};
+    use picture::{ImageFormat, Picture};
     use serde_json::json;
 
     use super::*;
 
-    /// Builds a goal and steps of two calls each. A result is about 100 tokens, and the first has an image.
-    fn steps(count: usize) -> Vec<Message> {
-        let image = EncodedImage { format: ImageFormat::Png, bytes: Default::default() };
-        let model_image = ModelImage {
+    /// Returns an action and its result, which take about 1,400 tokens with the picture.
+    fn step() -> [Message; 2] {
+        let size = Size { width: 1024, height: 576 };
+        let picture = Picture::from_rgbx(size, vec![0; 4 * size.area() as usize]).unwrap();
+        let image = ModelImage {
             label: String::new(),
             kind: ModelImageKind::Endpoint,
-            image,
+            image: picture.encode(ImageFormat::Png),
+            area: None,
             ocr: LazyOcr::ready(None),
         };
-        let call = ToolCall { id: String::new(), name: "look".into(), arguments: "{}".into() };
-        let result = |images| Message::Tool { call_id: String::new(), content: "x".repeat(300), images };
-        let step = [
-            Message::Assistant { text: String::new(), calls: vec![call; 2] },
-            result(vec![model_image]),
-            result(vec![]),
-        ];
-        [Message::User("goal".into())].into_iter().chain(step.into_iter().cycle().take(3 * count)).collect()
+        let phrases = vec![json!({"text": "Setup", "at": [100, 200]}); 40];
+        let acted = json!({
+            "selection": {"items": ["Boot"]},
+            "changes": [{"at": [5, 5], "text_after": "moved"}],
+            "then": {"tool": "eyes_screen", "result": {"observation_id": "a", "phrases": phrases}},
+        });
+        let call = ToolCall { id: String::new(), name: "press".into(), arguments: "{}".into() };
+        [
+            Message::Assistant { text: String::new(), calls: vec![call] },
+            Message::Tool { call_id: String::new(), content: acted.to_string(), images: vec![image] },
+        ]
+    }
+
+    fn steps(count: usize) -> Vec<Message> {
+        [Message::User("goal".into())].into_iter().chain(step().into_iter().cycle().take(2 * count)).collect()
     }
 
     #[test]
-    fn old_observations_go_in_batches_so_that_most_steps_only_add_to_the_prompt() {
-        let seen =
-            json!({"observation_id": "a", "selection": {"items": ["Boot"]}, "phrases": [{"text": "Setup"}]});
-        let acted = json!({"changes": ["moved"], "then": {"tool": "eyes_screen", "result": seen}});
-        let texts = |messages: &[Message]| Vec::from_iter(messages.iter().map(|it| it.text().to_owned()));
-        let (mut stored, mut messages) = (Vec::new(), Vec::new());
-        let mut rewrites = 0;
-        for result in [&seen].into_iter().chain([&acted; 19]) {
-            let result =
-                Message::Tool { call_id: String::new(), content: result.to_string(), images: Vec::new() };
-            let before = texts(&messages);
-            stored.push(result.clone());
-            messages.push(result);
-            drop_old_observations(&mut messages);
-            rewrites += usize::from(!texts(&messages).starts_with(&before));
-
-            let whole = messages.iter().rev().take_while(|it| it.text().contains("Setup")).count();
-            assert!(
-                (KEPT_OBSERVATIONS.min(messages.len())..KEPT_OBSERVATIONS + DROPPED_AT_ONCE).contains(&whole)
-            );
-            // The next run begins from what is stored, and must find the same prompt.
-            let mut reloaded = stored.clone();
-            drop_old_observations(&mut reloaded);
-            assert_eq!(texts(&reloaded), texts(&messages));
+    fn a_compaction_keeps_the_latest_observation_and_leaves_room_for_many_steps() {
+        let (budget, step) = (22_000, step());
+        let mut messages = steps(0);
+        let mut compactions = 0;
+        for _ in 0..50 {
+            messages.extend(step.clone());
+            if is_full(&messages, budget) {
+                compactions += 1;
+                drop_old_observations(&mut messages);
+                assert_eq!(summary_cut(&messages, budget), None);
+                let whole = |it: &&Message| it.text().contains("Setup") || !message_images(it).is_empty();
+                assert_eq!(messages.iter().filter(whole).count(), 1);
+                assert_eq!(messages.last().unwrap().text(), step[1].text());
+            }
         }
-        assert_eq!(rewrites, 4);
-        let old = messages[1].text();
-        assert!(old.contains("moved") && old.contains("Boot") && !old.contains("observation_id"), "{old}");
+        assert_eq!(compactions, 3);
+        assert_eq!(
+            messages[2].text(),
+            r#"{"selection":{"items":["Boot"]},"changes":[{"text_after":"moved"}]}"#
+        );
     }
 
     #[test]
-    fn old_images_go_before_any_text_does_and_the_latest_stays() {
-        for (budget, kept) in [(30_000, 10), (20_000, 3), (5000, 1)] {
-            let mut messages = steps(10);
-            prune_images(&mut messages, budget);
-            assert_eq!(messages.iter().map(image_count).sum::<usize>(), kept);
-            assert!(image_count(&messages[29]) == 1 && summary_cut(&messages, budget).is_none());
-        }
+    fn a_new_run_finds_the_compacted_messages_as_the_host_has_cached_them() {
+        let (mut compacted, mut reloaded) = (steps(5), steps(5));
+        drop_old_observations(&mut compacted);
+        drop_observations(&mut reloaded);
+        let same = compacted.iter().zip(&reloaded).take_while(|(old, new)| old.text() == new.text());
+        assert_eq!(same.count(), compacted.len() - 1);
     }
 
     #[test]
-    fn the_cut_leaves_each_call_with_its_results() {
-        for budget in (100..9000).step_by(70) {
-            let mut messages = steps(40);
-            prune_images(&mut messages, budget);
+    fn the_cut_leaves_each_call_with_its_result() {
+        let mut messages = steps(40);
+        drop_old_observations(&mut messages);
+        for budget in (100..6000).step_by(290) {
             let cut = summary_cut(&messages, budget).unwrap();
-            assert!(
-                messages[cut].calls().len() == 2
-                    && (estimate_tokens(&messages[cut..]) <= budget / 2 || cut == messages.len() - 3)
-            );
+            assert_eq!(messages[cut].calls().len(), 1);
+            assert!(estimate_tokens(&messages[cut..]) <= budget / 4 || cut == messages.len() - 2);
         }
     }
 }

@@ -75,6 +75,8 @@ pub enum Target {
     /// A position in screen pixels.
     Point(f64, f64),
     Text(String),
+    /// The text if it is in exactly one place, since OCR places it better than a model does. Otherwise the point.
+    TextOrPoint(String, f64, f64),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -210,6 +212,9 @@ impl Target {
                 Ok(Rect { x: x as u32, y: y as u32, width: 1, height: 1 })
             }
             Self::Point(..) => Err(TargetError::OffScreen(self.clone(), size)),
+            &Self::TextOrPoint(ref text, x, y) => {
+                Self::Text(text.clone()).resolve(view).or_else(|_| Self::Point(x, y).resolve(view))
+            }
             Self::Text(text) => match &TextMatcher::literal(text)?.targets(&view.page)[..] {
                 [only] => Ok(*only),
                 [] => Err(TargetError::NotFound(self.clone())),
@@ -251,6 +256,7 @@ impl fmt::Display for Target {
         match self {
             Self::Point(x, y) => write!(f, "({x:.0}, {y:.0})"),
             Self::Text(text) => f.write_str(&quoted(text)),
+            Self::TextOrPoint(text, x, y) => write!(f, "{}, or else ({x:.0}, {y:.0})", quoted(text)),
         }
     }
 }

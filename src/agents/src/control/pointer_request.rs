@@ -13,7 +13,7 @@ const MAX_NOTCHES: f64 = 30.0;
 #[serde(deny_unknown_fields)]
 pub struct PointerRequest {
     pub action: PointerAction,
-    /// Visible text to aim at, in place of `x` and `y`.
+    /// Visible text to aim at. If it is in exactly one place, `x` and `y` are ignored.
     pub text: Option<String>,
     /// In the screen's pixels.
     pub x: Option<f64>,
@@ -69,10 +69,12 @@ impl PointerRequest {
 }
 
 fn parse_target(text: Option<String>, x: Option<f64>, y: Option<f64>) -> Option<Target> {
-    let text = text.filter(|text| !text.trim().is_empty());
-    // Models fill in every field, so zeros beside a text do not mean the corner.
-    let point = x.zip(y).filter(|&point| point != (0.0, 0.0) || text.is_none());
-    point.map(|(x, y)| Target::Point(x, y)).or(text.map(Target::Text))
+    match (text.filter(|text| !text.trim().is_empty()), x.zip(y)) {
+        // Models fill in every field, so zeros beside a text do not mean the corner.
+        (Some(text), None | Some((0.0, 0.0))) => Some(Target::Text(text)),
+        (Some(text), Some((x, y))) => Some(Target::TextOrPoint(text, x, y)),
+        (None, point) => point.map(|(x, y)| Target::Point(x, y)),
+    }
 }
 
 #[cfg(test)]
@@ -83,7 +85,7 @@ mod tests {
     fn a_field_that_was_only_filled_in_is_no_target() {
         let aimed = |text: &str, at: Option<f64>| parse_target(Some(text.into()), at, at);
         assert_eq!(aimed("Save", Some(0.0)), Some(Target::Text("Save".into())));
-        assert_eq!(aimed("Save", Some(7.0)), Some(Target::Point(7.0, 7.0)));
+        assert_eq!(aimed("Save", Some(7.0)), Some(Target::TextOrPoint("Save".into(), 7.0, 7.0)));
         assert_eq!(aimed("", Some(0.0)), Some(Target::Point(0.0, 0.0)));
         assert_eq!(aimed(" ", None), None);
     }

@@ -14,6 +14,7 @@ use super::state::TaskTable;
 use super::task::{Consent, Permission, Task, WaitReason};
 use super::{Interruption, RunOutcome, Tasks};
 use crate::hazard::Typing;
+use crate::observer::Observer;
 
 #[derive(Clone)]
 pub struct TaskRun {
@@ -21,6 +22,7 @@ pub struct TaskRun {
     tasks: Tasks,
     state: Arc<Mutex<RunState>>,
     pub(crate) typing: Arc<Mutex<Typing>>,
+    pub(crate) observer: Arc<Mutex<Observer>>,
 }
 
 struct RunState {
@@ -40,7 +42,13 @@ impl std::fmt::Debug for TaskRun {
 impl TaskRun {
     pub(super) fn new(id: TaskId, tasks: Tasks) -> Self {
         let state = RunState { began: Timestamp::now(), stopped_since: None, pause: None, refusal: None };
-        Self { id, tasks, state: Arc::new(Mutex::new(state)), typing: Arc::default() }
+        Self {
+            id,
+            tasks,
+            state: Arc::new(Mutex::new(state)),
+            typing: Arc::default(),
+            observer: Arc::default(),
+        }
     }
 
     /// Waits for a cancel or a steer. A steer is returned again until it is marked as applied.

@@ -20,25 +20,22 @@ pub struct VideoAnalyzer(pub Arc<Analyzer>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AnalyzerArgs {
-    /// The recording's id. Leave it out for this task's own recording, or else the latest.
-    recording: Option<String>,
-    /// What to find out. Asking again in the same words costs nothing.
     query: String,
-    /// Seconds from the recording's start. The default is 0.
+    /// Its id. The default is this task's own, or else the latest.
+    recording: Option<String>,
+    /// In seconds from the recording's start.
     #[serde(default, deserialize_with = "lenient::number")]
     start: Option<f64>,
-    /// Seconds from the recording's start. The default is its end.
-    #[serde(default, deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     end: Option<f64>,
-    /// The default is video. Use audio to listen without looking.
+    /// The default is video.
     modality: Option<Modality>,
 }
 
 impl Tool for VideoAnalyzer {
     const NAME: &'static str = "video_analyzer";
-    const DESCRIPTION: &'static str = "Answer a question about a recording of the screen, which may be hours long. \
-        If the result is partial, call it again with the same query: only what failed is done again, unless the \
-        host refused it.";
+    const DESCRIPTION: &'static str =
+        "Answer a question about a recording of the screen. If the result is partial, repeat the call.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = &[Agent::Background];
     /// This allows for the chunks still in progress at `PARTIAL_RESULT_TIMEOUT`, and for the synthesis.
@@ -48,7 +45,7 @@ impl Tool for VideoAnalyzer {
     async fn run(&self, args: AnalyzerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let AnalyzerArgs { recording, query, start, end, modality } = args;
         let task = context.caller.task().map(|run| run.id);
-        let recording = match recording.filter(|id| !id.trim().is_empty()) {
+        let recording = match recording {
             Some(id) => self.0.recordings.find(&id).await,
             None => self.0.recordings.latest(task).await,
         };

@@ -14,8 +14,8 @@ use speech::Volume;
 use tokio::sync::Notify;
 
 use super::{
-    Registry, add_selection, analysis, control, conversation, eyes, history, memory, power, replay, tasks,
-    time, vault, watch,
+    Registry, add_selection, analysis, control, conversation, eyes, history, memory, pointer, power, replay,
+    tasks, time, vault, watch,
 };
 use crate::control::{Control, PowerControl};
 use crate::tasks::Tasks;
@@ -80,7 +80,7 @@ pub fn registry(deps: ToolDeps) -> Registry {
             .with(control::KeyboardPress(Arc::clone(&control)))
             .with(control::SelectItem(Arc::clone(&control)))
             .with(control::PressUntil(Arc::clone(&control)))
-            .with(control::Pointer(control));
+            .with(pointer::Pointer { control, eyes });
         if !deps.power.power.actions().is_empty() {
             registry = registry.with(power::PowerTool(deps.power));
         }

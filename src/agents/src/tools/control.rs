@@ -1,4 +1,4 @@
-//! The keyboard and pointer tools.
+//! The keyboard tools, and what every action's tool does with its result.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,31 +10,29 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::eyes::observe_again;
-use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
-use crate::control::{
-    Button, CONSENT_TIMEOUT, Control, InputAction, MAX_CHORDS, PointerAction, PointerRequest, Repeat,
-};
+use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, for_task, lenient};
+use crate::control::{CONSENT_TIMEOUT, Control, InputAction, MAX_CHORDS, Repeat};
+use crate::observer::PictureNeed;
 
 const BACKGROUND: &[Agent] = &[Agent::Background];
 /// This allows for the wait for consent and for a hazard's yes, and for the longest text, menu or repetition.
-const TIMEOUT: Duration = CONSENT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(600));
+pub(super) const ACTION_TIMEOUT: Duration =
+    CONSENT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(600));
 const MAX_REPEAT_SECONDS: f64 = 300.0;
 
 pub struct KeyboardType(pub Arc<Control>);
 pub struct KeyboardPress(pub Arc<Control>);
-pub struct Pointer(pub Arc<Control>);
 pub struct SelectItem(pub Arc<Control>);
 pub struct PressUntil(pub Arc<Control>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TypeArgs {
-    /// From the latest observation.
     #[schemars(with = "String")]
     observation_id: ObservationId,
     /// A line end is typed as Enter.
     text: String,
-    /// True for a password, which is then kept out of every record.
+    /// True for a password.
     #[serde(default, deserialize_with = "lenient::flag")]
     secret: bool,
 }
@@ -42,72 +40,41 @@ pub struct TypeArgs {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PressArgs {
-    /// From the latest observation.
     #[schemars(with = "String")]
     observation_id: ObservationId,
-    /// Pressed one after another, such as ["down", "enter"] or ["ctrl+alt+delete"].
+    /// Such as ["down", "enter"] or ["ctrl+alt+delete"].
     #[serde(deserialize_with = "lenient::names")]
     keys: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PointerArgs {
-    action: PointerAction,
-    /// From the latest observation.
-    #[schemars(with = "String")]
-    observation_id: ObservationId,
-    /// Visible text to aim at, in place of x and y.
-    text: Option<String>,
-    /// In the screen's pixels.
-    #[serde(default, deserialize_with = "lenient::number")]
-    x: Option<f64>,
-    #[serde(default, deserialize_with = "lenient::number")]
-    y: Option<f64>,
-    /// Where a drag ends, in place of to_x and to_y.
-    to_text: Option<String>,
-    #[serde(default, deserialize_with = "lenient::number")]
-    to_x: Option<f64>,
-    #[serde(default, deserialize_with = "lenient::number")]
-    to_y: Option<f64>,
-    button: Option<Button>,
-    /// Notches to scroll down; negative is up.
-    #[serde(default, deserialize_with = "lenient::number")]
-    amount: Option<f64>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct SelectArgs {
-    /// From the latest observation.
     #[schemars(with = "String")]
     observation_id: ObservationId,
-    /// The item's name. It may be further down the list than is shown.
+    /// The item's name. It need not be in view.
     text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PressUntilArgs {
-    /// From the latest observation.
     #[schemars(with = "String")]
     observation_id: ObservationId,
     /// Such as f2, escape or delete. Not enter, space or a letter.
     key: String,
-    /// Stop when these whole words are on the screen.
     text: String,
-    /// How long to try at most, from 1 to 300.
-    #[serde(default, deserialize_with = "lenient::number")]
+    /// At most 300.
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     seconds: Option<f64>,
 }
 
 impl Tool for KeyboardType {
     const NAME: &'static str = "keyboard_type";
-    const DESCRIPTION: &'static str =
-        "Type text where the focus is. What changed, and a new observation, follow.";
+    const DESCRIPTION: &'static str = "Type text where the focus is.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
-    const TIMEOUT: Duration = TIMEOUT;
+    const TIMEOUT: Duration = ACTION_TIMEOUT;
     type Arguments = TypeArgs;
 
     async fn run(&self, args: TypeArgs, context: CallContext) -> Result<ToolReply, ToolError> {
@@ -121,10 +88,10 @@ impl Tool for KeyboardType {
 
 impl Tool for KeyboardPress {
     const NAME: &'static str = "keyboard_press";
-    const DESCRIPTION: &'static str = "Press keys or shortcuts. What changed, and a new observation, follow.";
+    const DESCRIPTION: &'static str = "Press keys or shortcuts, one after another.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
-    const TIMEOUT: Duration = TIMEOUT;
+    const TIMEOUT: Duration = ACTION_TIMEOUT;
     type Arguments = PressArgs;
 
     async fn run(&self, args: PressArgs, context: CallContext) -> Result<ToolReply, ToolError> {
@@ -135,35 +102,13 @@ impl Tool for KeyboardPress {
     }
 }
 
-impl Tool for Pointer {
-    const NAME: &'static str = "pointer";
-    const DESCRIPTION: &'static str = "Move, click, drag or scroll, at some visible text or at x and y. What \
-        changed, and a new observation, follow. Firmware often has no pointer.";
-    const ACCESS: Access = Access::Acts;
-    const AGENTS: &'static [Agent] = BACKGROUND;
-    const TIMEOUT: Duration = TIMEOUT;
-    type Arguments = PointerArgs;
-
-    fn is_offered(&self) -> bool {
-        self.0.config.pointer
-    }
-
-    async fn run(&self, args: PointerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let PointerArgs { observation_id, action, text, x, y, to_text, to_x, to_y, button, amount } = args;
-        let request =
-            PointerRequest { action, text, x, y, to_text, to_x, to_y, button, amount, observation_id: None };
-        let (gesture, at) = request.into_gesture().map_err(|why| ToolError::BadArguments(why.to_string()))?;
-        perform(&self.0, InputAction::Point { gesture, at }, &observation_id, context).await
-    }
-}
-
 impl Tool for SelectItem {
     const NAME: &'static str = "select_item";
-    const DESCRIPTION: &'static str = "Move a menu's selection to a named row, tab or button with the arrow keys. It \
-        never presses enter. `met` says whether the item is selected, and a new observation follows.";
+    const DESCRIPTION: &'static str =
+        "Move a menu's selection to a row, tab or button with the arrow keys. It does not press enter.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
-    const TIMEOUT: Duration = TIMEOUT;
+    const TIMEOUT: Duration = ACTION_TIMEOUT;
     type Arguments = SelectArgs;
 
     async fn run(&self, args: SelectArgs, context: CallContext) -> Result<ToolReply, ToolError> {
@@ -173,11 +118,11 @@ impl Tool for SelectItem {
 
 impl Tool for PressUntil {
     const NAME: &'static str = "press_until";
-    const DESCRIPTION: &'static str = "Press one key again and again until some text appears, as for a firmware's \
-        setup while the computer starts. `met` says whether it appeared, and a new observation follows.";
+    const DESCRIPTION: &'static str =
+        "Repeat a key until some text appears, as for a firmware's setup while the computer starts.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
-    const TIMEOUT: Duration = TIMEOUT;
+    const TIMEOUT: Duration = ACTION_TIMEOUT;
     type Arguments = PressUntilArgs;
 
     async fn run(&self, args: PressUntilArgs, context: CallContext) -> Result<ToolReply, ToolError> {
@@ -189,7 +134,7 @@ impl Tool for PressUntil {
     }
 }
 
-async fn perform(
+pub(super) async fn perform(
     control: &Control,
     action: InputAction,
     observation_id: &ObservationId,
@@ -202,5 +147,11 @@ async fn perform(
     output.screen_changed = Some(result.screen_changed);
     output.has_failed = result.problem.is_some();
     output.before_and_after = result.images;
-    Ok(ToolReply::Chained(output, observe_again(&context.caller)))
+    if let Some(run) = context.caller.task() {
+        // Keys are guided by the text and the selection, but the pointer is often aimed at what has no text.
+        let is_pointer = matches!(action, InputAction::Point { .. });
+        let picture = if is_pointer { PictureNeed::BeforeText } else { PictureNeed::AfterText };
+        for_task::condense_action(run, &mut output, picture);
+    }
+    Ok(ToolReply::Chained(output, observe_again()))
 }

@@ -22,7 +22,7 @@ pub struct HistoryArgs {
     /// In English, as in "10 minutes ago" or "since 3pm".
     when: Option<String>,
     /// The `next` of the page before.
-    #[serde(default, deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     after: Option<f64>,
 }
 
@@ -37,9 +37,8 @@ impl Tool for SearchTimeline {
 
     async fn run(&self, args: HistoryArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let words = truncate_chars(&args.query.unwrap_or_default(), MAX_QUERY_CHARS);
-        let when = args.when.filter(|when| !when.trim().is_empty());
         let span =
-            when.map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search));
+            args.when.map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search));
         let span = span.transpose().map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
         let form = if context.is_direct_user_call() { ListingForm::Rows } else { ListingForm::Passages };
         let request = SearchRequest { words, span, after: args.after.map(|after| after as i64), form };

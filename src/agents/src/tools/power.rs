@@ -16,11 +16,10 @@ pub struct PowerTool(pub Arc<PowerControl>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PowerArgs {
-    /// From the latest observation.
-    #[schemars(with = "String")]
-    observation_id: ObservationId,
     #[schemars(with = "String", extend("enum" = PowerAction::ALL))]
     action: PowerAction,
+    #[schemars(with = "String")]
+    observation_id: ObservationId,
 }
 
 impl Tool for PowerTool {

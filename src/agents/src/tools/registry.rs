@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
-use super::{Access, Agent, CacheKey, CallContext, FollowUp, Tool, ToolError, ToolReply, with_timeout};
+use super::{
+    Access, Agent, CacheKey, CallContext, FollowUp, Tool, ToolError, ToolReply, lenient, with_timeout,
+};
 
 pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
 
@@ -80,9 +82,8 @@ impl Registry {
     /// Returns the arguments that decide the call's result, or `None` if it must not be prefetched.
     pub(super) fn cache_key(&self, call: &ToolCall) -> Option<Value> {
         let ignored = self.ignored_arguments(&call.name)?;
-        let mut arguments = call.parsed_arguments();
-        let fields = arguments.as_object_mut()?;
-        fields.retain(|name, value| !value.is_null() && !ignored.contains(&name.as_str()));
+        let mut arguments = self.find(&call.name, None).ok()?.parse(&call.arguments).ok()?;
+        arguments.as_object_mut()?.retain(|name, _| !ignored.contains(&name.as_str()));
         Some(arguments)
     }
 
@@ -106,20 +107,12 @@ impl Registry {
         arguments: &str,
         context: CallContext,
     ) -> Result<ToolReply, ToolError> {
-        let tool = self.find(name, context.caller.agent())?;
+        let entry = self.find(name, context.caller.agent())?;
         if !self.is_read_only(name) {
             context.caller.check_may_act()?;
         }
-        let arguments = match serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
-        {
-            Ok(object @ Value::Object(_)) => object,
-            Ok(Value::Null) => json!({}),
-            Ok(_) => return Err(ToolError::BadArguments("the arguments must be a JSON object".into())),
-            Err(error) => {
-                return Err(ToolError::BadArguments(format!("the arguments are not valid JSON: {error}")));
-            }
-        };
-        Ok(match tool.call(arguments, context.clone()).await? {
+        let arguments = entry.parse(arguments)?;
+        Ok(match entry.tool.call(arguments, context.clone()).await? {
             ToolReply::Chained(output, follow_up) => {
                 ToolReply::Done(self.follow_up(output, follow_up, context).await)
             }
@@ -135,7 +128,7 @@ impl Registry {
             return first;
         };
         let context = CallContext { delivery: DeliveryMode::Final, ..context };
-        let then = async { reader.call(arguments, context).await?.complete().await };
+        let then = async { reader.tool.call(arguments, context).await?.complete().await };
         let mut then = then.await.unwrap_or_else(|error: ToolError| error.to_output());
         first.json["then"] = json!({"tool": tool, "result": then.json});
         first.provenance.merge(then.provenance);
@@ -145,10 +138,10 @@ impl Registry {
         first
     }
 
-    fn find(&self, name: &str, agent: Option<Agent>) -> Result<&dyn AnyTool, ToolError> {
+    fn find(&self, name: &str, agent: Option<Agent>) -> Result<&RegisteredTool, ToolError> {
         let entry =
             self.present().find(|entry| entry.listing.spec.name == name && entry.listing.is_for(agent));
-        entry.map(|entry| &*entry.tool).ok_or_else(|| {
+        entry.ok_or_else(|| {
             let known: Vec<_> = self.offered(agent).map(|listing| listing.spec.name).collect();
             ToolError::Unknown { name: truncate_chars(name, 64), known: known.join(", ") }
         })
@@ -161,6 +154,17 @@ impl Registry {
     fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &ToolListing> {
         let offered = self.present().filter(|entry| entry.tool.is_offered());
         offered.map(|entry| &entry.listing).filter(move |listing| listing.is_for(agent))
+    }
+}
+
+impl RegisteredTool {
+    /// Reads JSON text into an object that holds only the arguments that were meant.
+    fn parse(&self, arguments: &str) -> Result<Value, ToolError> {
+        let parsed = serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
+            .map_err(|error| ToolError::BadArguments(format!("the arguments are not valid JSON: {error}")))?;
+        let object = lenient::object(parsed)
+            .ok_or_else(|| ToolError::BadArguments("the arguments must be a JSON object".into()))?;
+        Ok(lenient::without_absent(object, &self.listing.spec.parameters).into())
     }
 }
 

@@ -25,10 +25,10 @@ pub struct ReplayArgs {
     #[schemars(skip_serializing_if = "String::is_empty")]
     query: String,
     /// How far back: 30 by default, 60 when unsure.
-    #[serde(default, deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     seconds: Option<f64>,
     /// To get the whole frame of this many seconds ago.
-    #[serde(default, deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     ago: Option<f64>,
     /// By default all.
     #[serde(default, deserialize_with = "lenient::names")]
@@ -48,7 +48,7 @@ impl Tool for ComputerReplay {
     async fn run(&self, args: ReplayArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let max_seconds = self.0.capture.span().as_secs_f64().max(MIN_SECONDS);
         let seconds = args.seconds.unwrap_or(DEFAULT_SECONDS).clamp(MIN_SECONDS, max_seconds);
-        let ago = args.ago.filter(|ago| *ago != 0.0).map(Duration::try_from_secs_f64).transpose();
+        let ago = args.ago.map(Duration::try_from_secs_f64).transpose();
         let ago = ago.map_err(|_| ToolError::BadArguments("ago: expected seconds, from 0".into()))?;
         let mut question = Question::new(&truncate_chars(&args.query, MAX_QUERY_CHARS));
         // A time in the query has gone stale while the model wrote it, so only `ago` narrows the result.

@@ -47,7 +47,7 @@ pub struct CancelArgs {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueryArgs {
-    #[serde(default, alias = "id", deserialize_with = "lenient::number")]
+    #[serde(default, alias = "id", deserialize_with = "lenient::nonzero")]
     #[schemars(with = "i64")]
     task_id: Option<f64>,
 }
@@ -122,8 +122,7 @@ impl Tool for QueryTask {
     type Arguments = QueryArgs;
 
     async fn run(&self, QueryArgs { task_id }: QueryArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        // A model that must give some number gives 0.
-        let Some(id) = task_id.filter(|&id| id != 0.0) else {
+        let Some(id) = task_id else {
             let tasks = self.0.outstanding();
             return Ok(ToolReply::new(OutstandingTasks { tasks: &tasks }, Provenance::from_tasks(&tasks)));
         };
@@ -148,8 +147,8 @@ impl Tool for RespondToTask {
 
 impl Tool for RequestUserAction {
     const NAME: &'static str = "request_user_action";
-    const DESCRIPTION: &'static str = "Pause until the user has done what only they can, such as entering a \
-        password, plugging something in or making a choice.";
+    const DESCRIPTION: &'static str =
+        "Pause until the user has done what only they can, such as a password or a choice.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
     type Arguments = UserActionArgs;

@@ -20,7 +20,7 @@ pub struct WatchArgs {
     text: Option<String>,
     regex: Option<String>,
     /// For `still`.
-    #[serde(default, deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     seconds: Option<f64>,
     then: Option<Reaction>,
     /// Its name.
@@ -30,7 +30,7 @@ pub struct WatchArgs {
     repeat: bool,
     screen: Option<String>,
     /// The id of a watch to end.
-    #[serde(default, deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::nonzero")]
     #[schemars(with = "i64")]
     cancel: Option<f64>,
 }
@@ -49,10 +49,8 @@ impl Tool for WatchScreen {
     type Arguments = WatchArgs;
 
     async fn run(&self, args: WatchArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        let [text, regex, webhook, screen] =
-            [args.text, args.regex, args.webhook, args.screen].map(|it| it.filter(|it| !it.is_empty()));
-        // Models fill in every field, and an id is never 0.
-        if let Some(id) = args.cancel.filter(|&id| id != 0.0) {
+        let WatchArgs { text, regex, webhook, screen, .. } = args;
+        if let Some(id) = args.cancel {
             let id = WatchId(id as i64);
             self.0.remove(id).await?;
             return Ok(ToolReply::new(SimpleResult::Cancelled(id), Provenance::TRUSTED));

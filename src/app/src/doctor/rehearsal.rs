@@ -33,7 +33,7 @@ pub fn random_code() -> String {
 /// Returns a picture of a line of text, which OCR reads for a model that cannot see.
 pub fn card(label: &str, kind: ModelImageKind, text: &str) -> ModelImage {
     let image = picture::text_card(text).encode(ImageFormat::Png);
-    ModelImage { label: label.into(), kind, image, ocr: LazyOcr::ready(Some(text.into())) }
+    ModelImage { label: label.into(), kind, image, area: None, ocr: LazyOcr::ready(Some(text.into())) }
 }
 
 pub fn excerpt(reply: &str) -> String {

@@ -3,6 +3,7 @@
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use picture::EncodedImage;
+use protocol::Rect;
 
 #[derive(Debug, Clone)]
 pub struct ModelImage {
@@ -10,6 +11,8 @@ pub struct ModelImage {
     pub label: String,
     pub kind: ModelImageKind,
     pub image: EncodedImage,
+    /// The part of the screen that the image shows, in the screen's pixels.
+    pub area: Option<Rect>,
     pub ocr: LazyOcr,
 }
 

@@ -122,7 +122,7 @@ impl Vault {
             if let Ok(Ok(image)) = timeout_at(deadline, self.render_page(document_id, page)).await {
                 let label = format!("Page {page} of the document '{document}'");
                 let ocr = LazyOcr::ready(None);
-                images.push(ModelImage { label, kind: ModelImageKind::Frame, image, ocr });
+                images.push(ModelImage { label, kind: ModelImageKind::Frame, image, area: None, ocr });
             }
         }
         images

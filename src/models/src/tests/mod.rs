@@ -71,6 +71,7 @@ fn image(name: &str, kind: ModelImageKind) -> ModelImage {
         label: format!("Label of {name}"),
         kind,
         image: EncodedImage { format: ImageFormat::Png, bytes: name.to_owned().into() },
+        area: None,
         ocr: LazyOcr::ready(Some(format!("wording of {name}"))),
     }
 }

@@ -45,7 +45,16 @@ impl Eyes {
             ..frame_citation(&observation.screen, size.to_rect(), image_url)
         };
         let label = format!("Screen '{}' at observation {}, {size}", observation.screen, observation.id);
-        Ok((ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::ready(None) }, citation))
+        Ok((
+            ModelImage {
+                label,
+                kind: ModelImageKind::Endpoint,
+                image,
+                area: Some(size.to_rect()),
+                ocr: LazyOcr::ready(None),
+            },
+            citation,
+        ))
     }
 
     /// Asks the vision model to describe the image of `latest`, for a caller that cannot be shown it.

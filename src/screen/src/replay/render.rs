@@ -195,10 +195,22 @@ impl Renderer {
                 Some(ocr.read(grey.await.ok()?.ok()?).await.ok()?.text())
             };
             let label = format!("Screen '{screen}', its last picture");
-            ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::new(reading) }
+            ModelImage {
+                label,
+                kind: ModelImageKind::Endpoint,
+                image,
+                area: Some(area),
+                ocr: LazyOcr::new(reading),
+            }
         } else {
             let label = format!("Screen '{screen}', {} before its last picture", citation.ago);
-            ModelImage { label, kind: ModelImageKind::Frame, image, ocr: LazyOcr::ready(None) }
+            ModelImage {
+                label,
+                kind: ModelImageKind::Frame,
+                image,
+                area: Some(area),
+                ocr: LazyOcr::ready(None),
+            }
         };
         FullFrame { rendered: RenderedImage { image, citation }, panel }
     }
@@ -210,9 +222,10 @@ impl Renderer {
             "Screen '{}', close-up of what appeared {} before its last picture, for {}",
             citation.screen, citation.ago, citation.duration
         );
+        let area = Some(citation.region.expanded(CROP_MARGIN, picture.size()));
         RenderedImage {
             // The crop's text goes into the tool's result, where every model reads it.
-            image: ModelImage { label, kind: ModelImageKind::Crop, image, ocr: LazyOcr::ready(None) },
+            image: ModelImage { label, kind: ModelImageKind::Crop, image, area, ocr: LazyOcr::ready(None) },
             citation: Citation { image_url, ..citation.clone() },
         }
     }
@@ -243,6 +256,7 @@ pub fn mosaic(panels: &[Panel]) -> ModelImage {
     ModelImage {
         label: "Overview: each panel is captioned with its time before its screen's last picture".into(),
         kind: ModelImageKind::Mosaic,
+        area: None,
         image: picture::mosaic(panels).encode(ImageFormat::Jpeg),
         ocr: LazyOcr::ready(None),
     }

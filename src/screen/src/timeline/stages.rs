@@ -228,7 +228,16 @@ impl Timeline {
                 text: text.clone(),
                 ..frame_citation(screen, *place, image_url)
             };
-            (ModelImage { label, kind: ModelImageKind::Frame, image, ocr: LazyOcr::ready(None) }, citation)
+            (
+                ModelImage {
+                    label,
+                    kind: ModelImageKind::Frame,
+                    image,
+                    area: None,
+                    ocr: LazyOcr::ready(None),
+                },
+                citation,
+            )
         }))
     }
 }

@@ -1,5 +1,7 @@
 //! The agent loop: it asks the model and makes its calls, until the model answers or the run is stopped.
 
+mod prepare;
+
 use std::time::Duration;
 
 use base::clock::Timestamp;
@@ -8,10 +10,12 @@ use base::privacy::{CaptureEpoch, Redactor};
 use base::store::StoreError;
 use base::text::shorten;
 use models::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec};
+use protocol::status::HostRole;
 use protocol::{ChatEvent, Event, Trust};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use self::prepare::PointingState;
 use super::context::AgentContext;
 use super::loop_guard::{GuardAction, LoopGuard};
 use super::prompts::{self, InterruptReason};
@@ -24,7 +28,6 @@ use crate::tools::{Agent, CallContext, Caller, MAX_CALLS_PER_STEP, ToolError, er
 /// Text that was meant to follow a click must not go wherever the focus happens to be.
 const NOT_RUN: &str = "it was not run, because an earlier action of this reply failed";
 const TOO_MANY_CALLS: &str = "Only the first eight calls of that reply were made.";
-const NO_SUMMARY: &str = "Earlier steps were dropped. Look at the screen to see where things stand.";
 const MAX_RESULT_BYTES: usize = 2000;
 /// A step that begins within the time budget may overrun the budget by this fraction.
 const GRACE_FRACTION: f64 = 0.1;
@@ -43,6 +46,7 @@ pub struct AgentLoop<'a> {
     guard: LoopGuard,
     /// The capture epoch that the context's images belong to.
     epoch: Option<CaptureEpoch>,
+    pointing: PointingState,
 }
 
 /// Interrupts whatever the run is waiting for, on a shutdown, a cancel, a steer or the deadline.
@@ -65,10 +69,20 @@ impl<'a> AgentLoop<'a> {
         for (message, source) in context.messages.iter().zip(&context.sources.earlier) {
             note_read(run, message, &source.provenance);
         }
+        // Their observations are stale, and their images were not stored.
+        compaction::drop_observations(&mut context.messages);
         let time_limit = agent.budget.timeout.mul_f64(1.0 + GRACE_FRACTION);
         let interrupts =
             Interrupts { run, shutdown: agent.shutdown.clone(), goal_began: Duration::ZERO, time_limit };
-        Self { guard: LoopGuard::new(agent.budget), agent, context, interrupts, goal, epoch: None }
+        Self {
+            guard: LoopGuard::new(agent.budget),
+            agent,
+            context,
+            interrupts,
+            goal,
+            epoch: None,
+            pointing: PointingState::default(),
+        }
     }
 
     pub async fn run(mut self) -> RunStop {
@@ -107,10 +121,10 @@ impl<'a> AgentLoop<'a> {
             self.epoch = self.agent.pause.epoch();
         }
         let tools = self.agent.tools.specs(Agent::Background);
-        self.compact_context(&tools).await?;
+        self.prepare_context(&tools).await?;
         let messages = [&[Message::System(prompts::SYSTEM.into())], &self.context.messages[..]].concat();
-        let Reply { text, mut calls } = match self.ask_model(messages, tools).await? {
-            Ok(reply) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => reply,
+        let (Reply { text, mut calls }, role) = match self.ask_model(messages, tools).await? {
+            Ok((reply, role)) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => (reply, role),
             Err(error) if !error.is_cut_off() => return Err(error.into()),
             _ => {
                 self.context.append(vec![prompts::warning("Your reply was empty, or too long.")]).await?;
@@ -132,6 +146,7 @@ impl<'a> AgentLoop<'a> {
             shorten(&mut text, MAX_RESULT_BYTES);
             return Err(StepExit::Stop(RunStop::Answered(text)));
         }
+        self.interrupts.run.observer.lock().begin_reply(calls.len(), self.pointing.points_like(role));
         self.make_calls(&calls, &recorded).await?;
         self.apply(if has_too_many { GuardAction::Warn(TOO_MANY_CALLS) } else { GuardAction::Continue }).await
     }
@@ -211,7 +226,9 @@ impl<'a> AgentLoop<'a> {
         output: ToolOutput,
         at: Timestamp,
     ) -> Result<Value, StoreError> {
-        let ToolOutput { json, images, before_and_after, provenance, .. } = output;
+        let ToolOutput { mut json, images, before_and_after, provenance, .. } = output;
+        // A region of the past is in the screen's pixels, which the model would take for its own coordinates.
+        compaction::remove_fields(&mut json, &["region"]);
         let result = Message::Tool { call_id: call.id.clone(), content: json.to_string(), images };
         note_read(self.interrupts.run, &result, &provenance);
         self.context.append_result(result, provenance.clone()).await?;
@@ -234,44 +251,13 @@ impl<'a> AgentLoop<'a> {
         Ok(json)
     }
 
-    async fn compact_context(&mut self, tools: &[ToolSpec]) -> Result<(), StepExit> {
-        let host = self.interrupts.race(self.agent.models.capabilities()).await??;
-        if !host.tools {
-            let cause = format!("the model {} cannot call tools", host.name);
-            return Err(abort(InterruptReason::ModelError, cause));
-        }
-        let budget = compaction::token_budget(host.context_tokens, prompts::SYSTEM, tools);
-        compaction::drop_old_observations(&mut self.context.messages);
-        compaction::prune_images(&mut self.context.messages, budget);
-        let Some(cut) = compaction::summary_cut(&self.context.messages, budget) else { return Ok(()) };
-        let (head, tail) = self.context.messages.split_at(cut);
-        let reply = self.ask_model(compaction::summary_request(head, budget), Vec::new()).await?;
-        // A model that cannot write a summary would otherwise fail every task from now on.
-        let summary = match reply {
-            Ok(reply) => reply.text,
-            Err(error) if error.is_cut_off() || error.is_overflow() => NO_SUMMARY.into(),
-            Err(error) => {
-                let cause = format!("its context could not be shortened: {error}");
-                return Err(abort(InterruptReason::ExecutionError, cause));
-            }
-        };
-        // The goal may have been among the summarised messages.
-        let goal = prompts::goal(self.interrupts.run.id, &self.goal);
-        let lacks_goal = !tail.iter().any(|message| message.text() == goal.text());
-        let kept = [compaction::summary_message(&summary)]
-            .into_iter()
-            .chain(lacks_goal.then_some(goal))
-            .chain(tail.iter().cloned());
-        Ok(self.context.replace(kept.collect()).await?)
-    }
-
     async fn ask_model(
         &self,
         messages: Vec<Message>,
         tools: Vec<ToolSpec>,
-    ) -> Result<Result<Reply, ModelError>, StepExit> {
+    ) -> Result<Result<(Reply, HostRole), ModelError>, StepExit> {
         let prompt = Prompt { messages, tools, priority: Priority::Task };
-        self.interrupts.race(self.agent.models.chat(&prompt, &mut |_| {})).await
+        self.interrupts.race(self.agent.models.chat_with_role(&prompt, &mut |_| {})).await
     }
 
     async fn apply(&mut self, action: GuardAction) -> Result<(), StepExit> {

@@ -2,9 +2,11 @@
 //!
 //! There are no MCP sessions. Each request is authorised by its own token, and gets its own [`McpHandler`].
 
+mod result;
+
 use std::sync::Arc;
 
-use agents::tools::{Access, CallContext, ToolListing};
+use agents::tools::{Access, CallContext, ToolListing, lenient};
 use app::App;
 use app::access::{AccessRole, Principal};
 use axum::Extension;
@@ -13,10 +15,12 @@ use axum::extract::State;
 use axum::http::request::Parts as Head;
 use axum::http::{HeaderValue, Request, header};
 use axum::response::Response;
+use base::blocking::run_low_priority;
+use base::budget::INTERACTIVE_WAIT;
 use base::clock::Timestamp;
-use base::evidence::{Audience, ModelImage, ProgressReporter, Provenance, Sources, ToolOutput};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base::evidence::{Audience, ProgressReporter, Provenance, Sources, ToolOutput};
+use base::text::shorten;
+use capture::CaptureError;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
@@ -26,7 +30,7 @@ use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::error::ApiError;
@@ -70,7 +74,10 @@ async fn exchange(
     let handler = McpHandler { app, role: principal.role };
     let no_sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(handler.clone()), no_sessions, config);
-    let mut response = service.handle(Request::from_parts(head, Body::from(message))).await.map(Body::new);
+    let mut response = service
+        .handle(Request::from_parts(head, Body::from(without_absent_params(message))))
+        .await
+        .map(Body::new);
     // The header that `security_headers` sets is stricter.
     response.headers_mut().remove(header::CACHE_CONTROL);
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json");
@@ -81,10 +88,35 @@ async fn exchange(
     Err(ApiError::invalid(format!("this is no MCP request: {}", String::from_utf8_lossy(&body))))
 }
 
+/// Rewrites the ways in which clients leave out `params`, or a part of it, into those that the SDK takes.
+fn without_absent_params(message: String) -> String {
+    let Ok(Value::Object(mut request)) = serde_json::from_str(&message) else { return message };
+    let Some(params) = request.get("params").cloned().and_then(lenient::object) else { return message };
+    let present = params.into_iter().filter_map(|(name, value)| match (name.as_str(), value) {
+        (_, Value::Null) => None,
+        ("arguments", value) => Some((name, lenient::object(value.clone()).map_or(value, Value::Object))),
+        (_, value) => Some((name, value)),
+    });
+    request.insert("params".into(), present.collect());
+    Value::Object(request).to_string()
+}
+
 #[derive(Clone)]
 struct McpHandler {
     app: Arc<App>,
     role: AccessRole,
+}
+
+impl McpHandler {
+    async fn fit(&self, output: ToolOutput) -> Result<CallToolResult, CaptureError> {
+        let budget = &self.app.replay.capture.budget;
+        let memory = budget.reserve(result::memory_bytes(&output), INTERACTIVE_WAIT).await?;
+        let fit = move || {
+            let _memory = memory;
+            result::to_result(output)
+        };
+        Ok(run_low_priority(fit).await?)
+    }
 }
 
 impl ServerHandler for McpHandler {
@@ -119,13 +151,20 @@ impl ServerHandler for McpHandler {
             ..CallContext::for_api(Audience::Other)
         };
         let arguments = json!(request.arguments).to_string();
-        let call = self.app.call_tool(self.role, &request.name, &arguments, context);
+        let call = async {
+            let output = self.app.call_tool(self.role, &request.name, &arguments, context).await?;
+            Ok(self.fit(output).await?)
+        };
         let outcome = tokio::select! {
-            outcome = call => outcome.map_err(ApiError::from),
+            outcome = call => outcome,
             () = relay_progress(messages, &client) => Err(ApiError::conflict("cancelled", "the call was cancelled")),
         };
-        let failed = |error: ApiError| CallToolResult::error(vec![ContentBlock::text(error.to_string())]);
-        Ok(outcome.map_or_else(failed, to_mcp_result).into())
+        let failed = |error: ApiError| {
+            let mut message = error.to_string();
+            shorten(&mut message, MAX_ERROR_BYTES);
+            CallToolResult::error(vec![ContentBlock::text(message)])
+        };
+        Ok(outcome.unwrap_or_else(failed).into())
     }
 }
 
@@ -147,13 +186,4 @@ fn to_mcp_tool(ToolListing { spec, access, .. }: ToolListing) -> Tool {
     let schema = spec.parameters.as_object().cloned().unwrap_or_default();
     Tool::new(spec.name, spec.description, schema)
         .annotate(ToolAnnotations::new().read_only(access == Access::Reads))
-}
-
-fn to_mcp_result(ToolOutput { json, images, has_failed, .. }: ToolOutput) -> CallToolResult {
-    let images = images.into_iter().flat_map(|ModelImage { label, image, .. }| {
-        let block = ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.format.media_type());
-        [ContentBlock::text(label), block]
-    });
-    let content = std::iter::once(ContentBlock::text(json.to_string())).chain(images).collect();
-    if has_failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
 }
