@@ -4,10 +4,17 @@ import argparse
 import os
 from pathlib import Path
 
-from . import cost, messages
+from . import cost, messages, real_model, tokens
 from .recordings import Recordings
 
-PARTS = {"messages": messages.measure, "stream": cost.measure}
+PARTS = {
+    "messages": messages.measure,
+    "stream": cost.measure,
+    # These run under `host/kit exec`.
+    "tokens": tokens.measure,
+    "cache": real_model.measure_cache,
+    "answers": real_model.measure_answers,
+}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Runs the binary on a recording or another source, with no model, in a temporary folder."""
+"""Runs the binary on a recording or another source, in a temporary folder."""
 
 import json
 import os
@@ -33,17 +33,17 @@ class Service:
     port: int
     log: Path
 
-    def call(self, route: str, body: object = None) -> Any:
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT)) as link:
+    def call(self, route: str, body: object = None, timeout: float = TIMEOUT) -> Any:
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=timeout)) as link:
             headers = {"Authorization": f"Bearer {TOKEN}"}
             link.request("POST" if body else "GET", route, json.dumps(body) if body else None, headers)
             reply = link.getresponse()
-            if reply.status != 200:
+            if reply.status >= 300:
                 raise RuntimeError(f"{route} gave {reply.status}: {reply.read().decode()}")
             return json.load(reply)
 
-    def ask(self, question: str) -> str:
-        return str(self.call("/api/chat", {"message": question})["response"])
+    def ask(self, question: str, timeout: float = TIMEOUT) -> str:
+        return str(self.call("/api/chat", {"message": question}, timeout)["response"])
 
     def text(self, seconds: int) -> tuple[str, float]:
         """Returns the lines that were shown, and the seconds that were not read."""
