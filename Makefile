@@ -69,16 +69,22 @@ lint-windows: ## Check the companion's Windows back end with clippy
 	@scripts/lint-windows
 
 STREAM_PARTS = $(if $(ONLY),$(filter record messages stream,$(ONLY)),messages stream)
+MODEL_PARTS = $(if $(ONLY),$(filter tokens cache answers,$(ONLY)),tokens cache answers)
 KVM_PART = $(if $(ONLY),$(filter kvm,$(ONLY)),kvm)
-OTHER_PARTS = $(filter-out $(STREAM_PARTS) $(KVM_PART),$(ONLY))
+OTHER_PARTS = $(filter-out $(STREAM_PARTS) $(MODEL_PARTS) $(KVM_PART),$(ONLY))
+STREAM_BENCH = env PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m stream \
+    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) --cache=$(TARGET_DIR)/tmp/bench/recordings \
+    --seed=$(or $(SEED),1) --length=$(or $(LENGTH),1)
 
-bench: ## Measure the product beside baselines (ONLY=messages, stream, kvm, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first three)
+bench: ## Measure the product beside baselines (ONLY=messages, stream, tokens, cache, answers, kvm, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first six)
 	@scripts/install-deps build run bench desktop
 ifneq ($(STREAM_PARTS),)
 	$(if $(BINARY),,$(if $(filter-out record,$(STREAM_PARTS)),cargo build --release --locked))
-	PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m stream $(STREAM_PARTS) \
-	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) --cache=$(TARGET_DIR)/tmp/bench/recordings \
-	    --seed=$(or $(SEED),1) --length=$(or $(LENGTH),1)
+	$(STREAM_BENCH) $(STREAM_PARTS)
+endif
+ifneq ($(MODEL_PARTS),)
+	$(if $(BINARY),,cargo build --release --locked)
+	host/kit exec -- $(STREAM_BENCH) $(MODEL_PARTS)
 endif
 ifneq ($(KVM_PART),)
 	$(if $(BINARY),,cargo build --release --locked)

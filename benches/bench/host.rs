@@ -20,7 +20,7 @@ use tokio::net::TcpListener;
 pub const QUESTION: &str = "Did anything go wrong just now?";
 /// This reaches back to the start of a scene, even after several questions about it.
 const REPLAY_SECONDS: u32 = 60;
-const WARMING: &[u8] = br#""max_tokens":1,"#;
+const WARMING_END: &[u8] = br#""max_tokens":1}"#;
 
 /// One request that followed the tool call, without the messages of earlier turns.
 pub struct ModelRequest {
@@ -79,7 +79,7 @@ pub async fn serve(routes: Router) -> Result<SocketAddr> {
 
 async fn chat(State(turn): State<Arc<Mutex<Turn>>>, body: Bytes) -> Response {
     // A request for one token only warms the cache.
-    if body.windows(WARMING.len()).take(400).any(|part| part == WARMING) {
+    if body.ends_with(WARMING_END) {
         return reply(&json!({"content": "."}), "length");
     }
     let mut turn = turn.lock();

@@ -1,7 +1,7 @@
 //! Measures the built binary from outside, and gives each figure with a baseline from the same run.
 //!
 //! Arguments name the benchmarks to run. `SCENES=a,b` replaces each benchmark's own choice of scenes, and
-//! `SEED=N` draws them differently. The parts `messages` and `stream` are in `benches/stream`.
+//! `SEED=N` draws them differently. The parts that use recordings of real programs are in `benches/stream`.
 
 mod analysis;
 mod clip;

@@ -24,7 +24,11 @@ BASELINE_FRAMES = 8
 BASELINE_TOKENS = BASELINE_FRAMES * 1280 * 720 // PIXELS_PER_TOKEN
 STAGED_QUESTIONS = 3
 # A wait is followed by the same observation as an action, and needs no keyboard.
-TASK_STEPS = [("eyes_screen", {}), *(("wait_for", {"seconds": 1 + it / 10}) for it in range(3)), ("eyes_screen", {"depth": "vlm"})]
+TASK_STEPS: list[tuple[str, Json]] = [
+    ("eyes_screen", {}),
+    *(("wait_for", {"seconds": 1 + it / 10}) for it in range(3)),
+    ("eyes_screen", {"depth": "vlm"}),
+]
 
 
 def parts(message: Json) -> list[Json]:
@@ -103,7 +107,11 @@ class Meter:
             turn = this_turn(request, message.question)
             found.append(has_message(turn, message))
             has_looked = any(it["role"] == "tool" for it in turn)
-            return say("Found.") if any(found) or has_looked else call("computer_replay", query=message.question, seconds=600)
+            return (
+                say("Found.")
+                if any(found) or has_looked
+                else call("computer_replay", query=message.question, seconds=600)
+            )
 
         self.host.script = script
         costs = self.ask(message.question)
@@ -176,4 +184,6 @@ def measure(binary: Path, recordings: Recordings) -> None:
     aims = {"Tokens to the answer": "1,000", "A staged replay": "5,000", "A step of a task": "1,500"}
     print("\n## Calls and tokens")
     table([*rows, {"Recording": "Aim", **aims}])
-    print(f"\nEight frames take {BASELINE_TOKENS:,} tokens. The instructions and tools, which are cached, take {fixed:,}.")
+    print(
+        f"\nEight frames take {BASELINE_TOKENS:,} tokens. The instructions and tools, which are cached, take {fixed:,}."
+    )
