@@ -65,9 +65,10 @@ async fn speech_gets_staged_replay_and_an_interrupted_turn_leaves_the_next_quest
     assert_eq!(client.event("heard").await["text"], "What was that?");
     assert_eq!(session.next().await["toolResponse"]["functionResponses"][0]["id"], "computer_replay");
     session.send([model_speech("SKIP", 0.2), flag("turnComplete")]).await;
-    assert!(next_text(&mut session).await.starts_with("The tool computer_replay was run"));
+    let overview = next_text(&mut session).await;
+    assert!(overview.starts_with("The tool computer_replay was run") && overview.contains(MESSAGE));
     session.send([model_speech("SKIP", 0.2), flag("turnComplete")]).await;
-    assert!(next_text(&mut session).await.contains(MESSAGE));
+    assert!(next_text(&mut session).await.contains("close-up"));
     session.send([model_speech("Saving failed.", 60.0)]).await;
     client.wait_for_audio(0.2).await;
     assert_eq!(client.peak_level(), SPEECH_LEVEL);

@@ -119,7 +119,7 @@ async fn a_spoken_question_is_pinned_at_the_press_and_read_by_the_host_meanwhile
         let service = start(&clip, &(host.config() + &speech.config() + "[voice]\nchimes = false")).await;
         let mut client = VoiceClient::connect(&service).await;
         let warming = until("the warming", async || host.warmings().pop()).await;
-        assert!(warming.question().contains(PARCEL), "{}", warming.question());
+        assert!(warming.text().contains(PARCEL), "{}", warming.text());
         if is_forgotten {
             service.output(&["eyes", "forget", "--text", "8841"]).await;
         }

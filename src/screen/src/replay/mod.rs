@@ -49,7 +49,7 @@ use crate::incidents::Incidents;
 /// These are for lists that go to people and programs, where no model's context sets a limit.
 const LIST_LIMITS: Limits = Limits { moments: 64, bytes_per_moment: 2400, has_pictures: true };
 const ANSWER_LIMITS: Limits = Limits { moments: 16, bytes_per_moment: 600, has_pictures: false };
-const GROUNDING_LIMITS: Limits = Limits { moments: 24, bytes_per_moment: 320, has_pictures: false };
+const GROUNDING_LIMITS: Limits = Limits { moments: 32, bytes_per_moment: 320, has_pictures: false };
 
 /// The screens and the span of the past that a replay covers.
 #[derive(Debug, Clone, Default)]

@@ -18,31 +18,37 @@ const MAX_SCREEN_BYTES: usize = 1400;
 const MAX_MOMENT_BYTES: usize = 1100;
 /// Beside a moment that answers, this much of the screen says what is in front.
 const MAX_BACKDROP_BYTES: usize = 120;
-/// The best match is not always the answer, so this many moments go with it.
+/// The best match is not always the answer, so this many go with it if they have this share of its score.
 const MAX_RIVALS: usize = 2;
+const MIN_RIVAL_SCORE: f32 = 0.6;
+/// A longer moment is more likely a piece of a page than a message.
+const MAX_MESSAGE_BYTES: usize = 200;
 const MAX_DOUBTS: usize = 2;
 const MAX_UNREAD_SPANS: usize = 3;
 /// For this long, a restart or a stop screen may be the subject of a question in any words.
 const INCIDENT_TOPICAL_FOR: Duration = Duration::from_secs(6 * 3600);
 
-/// Where the answer seems to be.
+/// How much of the screen's text a question needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Focus {
-    Moment,
-    Screen,
-    /// Nothing matches, perhaps because the question is in another language than the screen.
-    Unknown,
+    /// A message or an error matches it.
+    Narrow,
+    /// It is about the present screen, or in other words than the screen's. A page may have any word by chance.
+    Wide,
 }
 
 impl Focus {
     pub fn of(findings: &ReplayFindings, question: &Question) -> Self {
         let answering = findings.screens.iter().chain(&findings.moments).filter(|it| it.answers(question));
-        match answering.max_by(|a, b| a.found.score.total_cmp(&b.found.score)) {
-            Some(best) if best.is_whole_screen() => Self::Screen,
-            Some(_) => Self::Moment,
-            None => Self::Unknown,
-        }
+        let best = answering.max_by(|a, b| a.found.score.total_cmp(&b.found.score));
+        let is_telling =
+            |it: &Finding| !it.is_whole_screen() && (is_message(it) || it.found.bearing.has_error);
+        if best.is_some_and(is_telling) && question.time.is_none() { Self::Narrow } else { Self::Wide }
     }
+}
+
+fn is_message(moment: &Finding) -> bool {
+    moment.found.is_salient && moment.citation.text.len() <= MAX_MESSAGE_BYTES
 }
 
 pub struct Block {
@@ -102,7 +108,7 @@ impl Block {
     pub fn add_incident(&mut self, incident: Option<IncidentSummary>, focus: Focus) {
         let is_topical = |it: &IncidentSummary| {
             let is_recent = it.cause != IncidentCause::SignalLost && it.age < INCIDENT_TOPICAL_FOR;
-            self.question.is_about_error || focus == Focus::Unknown && is_recent && !self.follows_another()
+            self.question.is_about_error || focus == Focus::Wide && is_recent && !self.follows_another()
         };
         if let Some(incident) = incident.filter(is_topical) {
             self.add_note(incident.text());
@@ -125,7 +131,7 @@ impl Block {
         };
         rows::weigh(&mut rows, &self.question);
         self.seen.extend(rows.iter().map(|row| row.plain.clone()));
-        let is_backdrop = focus == Focus::Moment && self.question.time.is_none();
+        let is_backdrop = focus == Focus::Narrow;
         rows.retain(|row| row.weight > 0.0 && !is_backdrop || self.is_new(&row.plain));
         let max_bytes = if is_backdrop { MAX_BACKDROP_BYTES } else { MAX_SCREEN_BYTES };
         let quoted = rows::cut(&rows, max_bytes / findings.screens.len());
@@ -147,17 +153,9 @@ impl Block {
 
     /// Adds the best moments. The very best comes last, next to the question.
     pub fn add_moments(&mut self, findings: &ReplayFindings, focus: Focus) {
-        let question = &self.question;
-        let (answering, others): (Vec<_>, Vec<_>) =
-            findings.moments.iter().partition(|it| it.answers(question));
-        let others = others.into_iter().filter(|it| {
-            let stands_out = it.found.is_salient || it.found.bearing.has_error || question.time.is_some();
-            stands_out && self.is_new(&it.citation.text)
-        });
-        let count = if focus == Focus::Unknown { usize::MAX } else { 1 + MAX_RIVALS };
         let mut chosen = Vec::new();
         let mut bytes = 0;
-        for moment in answering.into_iter().chain(others).take(count) {
+        for moment in self.candidates(&findings.moments, focus) {
             let text = describe(findings, moment);
             if chosen.is_empty() || bytes + text.len() <= MAX_MOMENT_BYTES {
                 bytes += text.len();
@@ -172,6 +170,26 @@ impl Block {
         }
     }
 
+    /// Takes the moments best first, and returns them in the order in which they deserve room.
+    fn candidates<'a>(&self, moments: &'a [Finding], focus: Focus) -> Vec<&'a Finding> {
+        let (mut answering, mut others): (Vec<_>, Vec<_>) =
+            moments.iter().partition(|it| it.answers(&self.question));
+        let min_score = answering.first().map_or(0.0, |best| best.found.score * MIN_RIVAL_SCORE);
+        answering.retain(|it| it.found.score >= min_score);
+        if focus == Focus::Narrow {
+            answering.truncate(1 + MAX_RIVALS);
+            return answering;
+        }
+        answering.truncate(MAX_RIVALS);
+        others.retain(|it| {
+            let stands_out =
+                it.found.is_salient || it.found.bearing.has_error || self.question.time.is_some();
+            stands_out && self.is_new(&it.citation.text)
+        });
+        others.sort_by_key(|it| !is_message(it));
+        [answering, others].concat()
+    }
+
     fn is_new(&self, text: &str) -> bool {
         self.earlier.as_ref().is_none_or(|earlier| !earlier.contains(text))
     }
@@ -181,8 +199,9 @@ fn describe(findings: &ReplayFindings, moment: &Finding) -> String {
     let Citation { screen, text, doubtful, .. } = &moment.citation;
     let redactor = Redactor::for_context(text);
     let rows = Vec::from_iter(moment.found.excerpt.rows.iter().map(|row| redactor.apply(row)));
-    // A doubt names its word, which must not give away what was redacted.
-    let doubts = doubtful.iter().filter(|doubt| rows.iter().any(|row| row.contains(&doubt.word)));
+    // A doubt matters in a code. It names its word, which must not give away what was redacted.
+    let focus = &rows[moment.found.excerpt.focus];
+    let doubts = doubtful.iter().filter(|it| it.word.contains(char::is_numeric) && focus.contains(&it.word));
     let doubts = String::from_iter(doubts.take(MAX_DOUBTS).map(|doubt| format!("  [{doubt}]")));
     format!("{}{}:{}{doubts}", moment.timing(), findings.on_screen(screen), rows::barred(&rows))
 }

@@ -160,7 +160,7 @@ impl Eyes {
                 Err(_) => return,
             };
         let focus = Focus::of(&findings, &block.question);
-        let is_fresh = focus != Focus::Moment && !block.follows_another();
+        let is_fresh = focus == Focus::Wide && !block.follows_another();
         let pages = join_all(findings.screens.iter().map(|screen| self.present_page(screen, is_fresh))).await;
         block.add_caveats(&findings);
         block.add_incident(self.replay.incidents.summary(&[], Audience::Other), focus);
