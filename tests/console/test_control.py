@@ -41,7 +41,7 @@ def place_of(page, x, y):
     )
 
 
-def test_a_still_screen_is_not_drawn_again_and_a_change_is_drawn_where_it_is(desktop, page, serve, visit):
+def test_a_still_screen_is_not_drawn_again_and_a_change_is_previewed_where_it_is(desktop, page, serve, visit):
     def point_and_look():
         place = next(places)
         page.evaluate("darkAfterPart = []")
@@ -53,7 +53,7 @@ def test_a_still_screen_is_not_drawn_again_and_a_change_is_drawn_where_it_is(des
     places = itertools.cycle([300, 400])
     page.add_init_script(WATCH_DRAWING)
     visit(serve(source=f"x11:{desktop.name}"))
-    # A change that comes with a keyframe is drawn whole.
+    # The frame itself may come before its preview.
     eventually("the pointer in a part that was drawn", point_and_look)
     eventually("most frames to be left out", lambda: page.evaluate("decoded > 3 * drawn"))
 

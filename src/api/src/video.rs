@@ -4,13 +4,17 @@
 //! a few may be unanswered. A viewer on a slow link then falls behind in the ring, where frames can be skipped.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use app::App;
 use axum::extract::ws::{Message, close_code};
 use axum::response::Response;
-use capture::change::CellMask;
-use capture::{FrameMeta, LiveFeed, LiveUpdate, Screen};
+use base::blocking::{WorkerLostError, run_blocking};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use capture::{LiveFeed, LiveUpdate, Preview, Screen};
+use picture::ImageFormat;
 use protocol::status::{ScreenState, ScreenStatus};
 use protocol::{Rect, Size};
 use serde::Serialize;
@@ -27,6 +31,8 @@ use crate::{AppState, Routes};
 const MAX_VIEWERS: usize = 8;
 /// This keeps 30 frames a second flowing over a round trip of 400 ms.
 const MAX_UNANSWERED_PINGS: u64 = 12;
+/// On a slow link, a larger preview would delay its frame by more than it gains.
+const MAX_PREVIEW_BYTES: usize = 16 << 10;
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// A viewer sends only control frames.
@@ -46,9 +52,11 @@ enum Notice {
         #[serde(flatten)]
         size: Size,
     },
-    /// The next frame differs visibly from the last only in this region, which a viewer can draw sooner than all of it.
-    Changed {
+    /// A part of a frame that comes after `frames_before` older ones.
+    Preview {
         region: Rect,
+        png: String,
+        frames_before: usize,
     },
     NoPicture {
         screen: Box<ScreenStatus>,
@@ -109,8 +117,14 @@ async fn stream(app: &App, screen: &Screen, socket: &mut Socket) -> Result<Infal
             LiveUpdate::NoPicture => {
                 socket.send(json_message(&Notice::NoPicture { screen: screen.status().into() })).await?;
             }
-            LiveUpdate::Frame(..) if is_strict(app) => {
+            LiveUpdate::Frame(..) | LiveUpdate::Preview(..) if is_strict(app) => {
                 return Err(SocketEnd::close(close_code::POLICY, STRICT_REFUSAL));
+            }
+            LiveUpdate::Preview(preview, frames_before) => {
+                if let Some(notice) = preview_notice(preview, frames_before).await {
+                    socket.send(json_message(&notice)).await?;
+                }
+                continue;
             }
             LiveUpdate::Frame(frame) => {
                 let (packet, size) = (&frame.packet, frame.meta.mode.size);
@@ -118,8 +132,6 @@ async fn stream(app: &App, screen: &Screen, socket: &mut Socket) -> Result<Infal
                     let other_codec = || SocketEnd::close(close_code::ERROR, "the video is not H.264");
                     let codec = packet.codec_name().ok_or_else(other_codec)?;
                     socket.send(json_message(&Notice::Keyframe { codec, size })).await?;
-                } else if let Some(region) = changed_region(&frame.meta) {
-                    socket.send(json_message(&Notice::Changed { region })).await?;
                 }
                 socket.send(Message::Binary(packet.data.clone())).await?;
             }
@@ -129,8 +141,11 @@ async fn stream(app: &App, screen: &Screen, socket: &mut Socket) -> Result<Infal
     }
 }
 
-fn changed_region(frame: &FrameMeta) -> Option<Rect> {
-    frame.changes.iter().map(|change| CellMask::ALL.area(change.tile, frame.mode.size)).reduce(Rect::union)
+async fn preview_notice(preview: Arc<Preview>, frames_before: usize) -> Option<Notice> {
+    let region = preview.region;
+    let encode = move || Ok::<_, WorkerLostError>(preview.picture.encode(ImageFormat::Png).bytes);
+    let png = run_blocking(encode).await.ok().filter(|png| png.len() <= MAX_PREVIEW_BYTES)?;
+    Some(Notice::Preview { region, png: BASE64_STANDARD.encode(png), frames_before })
 }
 
 fn is_strict(app: &App) -> bool {

@@ -6,14 +6,17 @@
 use std::sync::Arc;
 
 use base::clock::Timestamp;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
+use crate::preview::Preview;
 use crate::ring::Frame;
 use crate::screen::{CaptureState, Screen};
 
 pub enum LiveUpdate {
     /// A frame that can be decoded after those that came before it.
     Frame(Arc<Frame>),
+    /// A part of a frame that is still to come, after this many older ones.
+    Preview(Arc<Preview>, usize),
     /// Capture has stopped, or has another reason than before.
     NoPicture,
 }
@@ -21,13 +24,20 @@ pub enum LiveUpdate {
 pub struct LiveFeed<'a> {
     screen: &'a Screen,
     changes: watch::Receiver<()>,
+    previews: broadcast::Receiver<Arc<Preview>>,
     last_frame: Option<Timestamp>,
     last_state: CaptureState,
 }
 
 impl<'a> LiveFeed<'a> {
     pub fn new(screen: &'a Screen) -> Self {
-        Self { screen, changes: screen.changes(), last_frame: None, last_state: CaptureState::Live }
+        Self {
+            screen,
+            changes: screen.changes(),
+            previews: screen.previews.subscribe(),
+            last_frame: None,
+            last_state: CaptureState::Live,
+        }
     }
 
     /// This is cancel-safe. The frames have not been checked against the deny list.
@@ -43,7 +53,20 @@ impl<'a> LiveFeed<'a> {
                     self.last_state = state;
                     return LiveUpdate::NoPicture;
                 }
-                _ => self.changes.changed().await.expect("the screen outlives its feed"),
+                _ => {}
+            }
+            // A viewer that is behind gets its frames first, and the preview is out of date by then.
+            let preview = tokio::select! {
+                biased;
+                Ok(()) = self.changes.changed() => continue,
+                preview = self.previews.recv() => preview,
+            };
+            if let (Ok(preview), Some(shown), CaptureState::Live) =
+                (preview, self.last_frame, &self.last_state)
+                && shown < preview.at
+            {
+                let frames_before = preview.ahead.iter().filter(|&&at| at > shown).count();
+                return LiveUpdate::Preview(preview, frames_before);
             }
         }
     }

@@ -18,6 +18,7 @@ use protocol::{Event, ScreenName, Seconds, Size, WallTime};
 use tokio::sync::watch;
 
 use crate::pinned::{DecodableFrame, PinnedFrames};
+use crate::preview::Previews;
 use crate::ring::{Frame, FrameMeta, MAX_FRAME_GAP, Ring};
 use crate::stream::{TextStream, Wanted};
 use crate::suspend::Suspensions;
@@ -74,6 +75,7 @@ pub struct Screen {
     pub name: ScreenName,
     pub heartbeat: Heartbeat,
     pub text: TextStream,
+    pub(crate) previews: Previews,
     events: EventBus,
     changes: watch::Sender<()>,
     pipeline_bytes: usize,
@@ -126,6 +128,7 @@ impl Screen {
             name: screen.name.clone(),
             heartbeat: Heartbeat::default(),
             text: TextStream::default(),
+            previews: Previews::default(),
             events,
             changes: watch::Sender::default(),
             pipeline_bytes: screen.source.pipeline_bytes(),

@@ -43,11 +43,15 @@ export function showLive(picture, name, signal, onShown = () => {}) {
 
   async function showVideo() {
     const startedAt = performance.now();
-    const onFrame = (frame, region) => {
-      picture.draw(frame, DESCRIPTION, region);
+    const onFrame = (frame) => {
+      picture.draw(frame, DESCRIPTION);
       notePicture();
     };
-    await playVideo(name, signal, { onFrame, onNoPicture: (status) => showPlaceholder(noPictureMessage(status)) });
+    await playVideo(name, signal, {
+      onFrame,
+      onPreview: (part, region) => picture.drawPart(part, region),
+      onNoPicture: (status) => showPlaceholder(noPictureMessage(status)),
+    });
     after = null;
     if (document.hidden) return;
     if (performance.now() - startedAt > MAX_VIDEO_DELAY) videoDelay = MIN_VIDEO_DELAY;

@@ -27,19 +27,20 @@ export class Picture {
     setChildren(this.#placeholder);
   }
 
-  /** Shows a `VideoFrame`. With a `region`, the rest of it is as the last. */
-  draw(frame, description, region) {
+  /** Shows a `VideoFrame`. */
+  draw(frame, description) {
     const canvas = this.#canvas;
     const { displayWidth: width, displayHeight: height } = frame;
     if (this.#image.src || canvas.width !== width || canvas.height !== height) {
       this.showPlaceholder();
       setAttributes(canvas, { width, height, hidden: false, "aria-label": description });
-      region = null;
     }
-    if (region && (region.x >= width || region.y >= height)) return;
-    const part = region ? cropped(frame, region) : frame;
-    canvas.getContext("2d", { alpha: false }).drawImage(part, region?.x ?? 0, region?.y ?? 0);
-    if (region) part.close();
+    canvas.getContext("2d", { alpha: false }).drawImage(frame, 0, 0);
+  }
+
+  /** Draws over a region of the last `VideoFrame`. */
+  drawPart(part, { x, y }) {
+    this.#canvas.getContext("2d", { alpha: false }).drawImage(part, x, y);
   }
 
   /** Releases the image, so that it is not merely hidden, and shows `content` in its place. */
@@ -67,15 +68,6 @@ export class Picture {
   #clearCanvas() {
     setAttributes(this.#canvas, { width: 0, height: 0, hidden: true });
   }
-}
-
-/** A browser converts all of a frame's colours, even to draw a part of it. */
-function cropped(frame, { x, y, width, height }) {
-  const whole = frame.visibleRect;
-  // The video lacks the last row or column of a screen with an odd side.
-  const size = { width: Math.min(width, whole.width - x), height: Math.min(height, whole.height - y) };
-  const visibleRect = { x: whole.x + x, y: whole.y + y, ...size };
-  return new VideoFrame(frame, { visibleRect, displayWidth: size.width, displayHeight: size.height });
 }
 
 function outline({ x, y, width, height }) {

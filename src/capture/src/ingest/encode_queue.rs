@@ -43,6 +43,8 @@ pub struct EncodeQueue<'a> {
     last_fault: Option<ScreenError>,
     /// No frame is to follow, so the ring's last one must not hold a device's buffer.
     flushed: bool,
+    /// The last frame that was pushed had no changes.
+    was_still: bool,
     cutter: Cutter,
 }
 
@@ -67,6 +69,7 @@ impl<'a> EncodeQueue<'a> {
             dropped: None,
             last_fault: None,
             flushed: false,
+            was_still: false,
             cutter: Cutter::default(),
         }
     }
@@ -87,8 +90,12 @@ impl<'a> EncodeQueue<'a> {
 
     pub fn push(&mut self, frame: RawFrame, meta: FrameMeta) {
         self.flushed = false;
+        let was_still = std::mem::replace(&mut self.was_still, meta.changes.is_empty());
         self.queue.push_back((frame, meta));
         self.submit();
+        if let Some((frame, meta)) = self.queue.back().filter(|_| was_still && !self.epoch.is_cancelled()) {
+            self.screen.previews.offer(frame, meta, self.queue.iter().rev().skip(1).map(|(_, it)| it.at));
+        }
     }
 
     pub fn poll(&mut self, timeout: Duration) {

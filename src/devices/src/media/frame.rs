@@ -13,7 +13,7 @@ use gstreamer_video::{
     VideoConverter, VideoConverterConfig, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta,
 };
 use picture::{Luma, Picture, Planes};
-use protocol::Size;
+use protocol::{Rect, Size};
 
 use super::pipeline::VideoError;
 
@@ -153,21 +153,35 @@ impl RawFrame {
     }
 
     pub fn to_picture(&self) -> Result<Picture, VideoError> {
-        let rgbx = self.convert(VideoFormat::Rgbx)?;
+        self.crop(self.size().to_rect())
+    }
+
+    /// Converts only `region`, which must lie within the frame and begin at an even row and column.
+    pub fn crop(&self, region: Rect) -> Result<Picture, VideoError> {
+        let rgbx = self.convert_region(VideoFormat::Rgbx, region)?;
         let pixels =
             rgbx.buffer.try_into_inner().map_err(|_| VideoError("converted pixels were moved".into()))?;
-        Picture::from_rgbx(self.size(), pixels).ok_or_else(|| VideoError("a picture has no pixels".into()))
+        Picture::from_rgbx(region.size(), pixels).ok_or_else(|| VideoError("a picture has no pixels".into()))
     }
 
     pub(crate) fn convert(&self, format: VideoFormat) -> Result<Self, VideoError> {
-        let info = VideoInfo::builder(format, self.info.width(), self.info.height())
+        self.convert_region(format, self.size().to_rect())
+    }
+
+    fn convert_region(&self, format: VideoFormat, region: Rect) -> Result<Self, VideoError> {
+        let mut place = VideoConverterConfig::new();
+        place.set_src_x(region.x.cast_signed());
+        place.set_src_y(region.y.cast_signed());
+        place.set_src_width(Some(region.width.cast_signed()));
+        place.set_src_height(Some(region.height.cast_signed()));
+        let info = VideoInfo::builder(format, region.width, region.height)
             .fps(self.info.fps())
             .interlace_mode(self.info.interlace_mode())
             .build()?;
         let mut buffer = gst::Buffer::from_mut_slice(vec![0u8; info.size()]);
         let from = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
         let mut to = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
-        VideoConverter::new(&self.info, &info, None)?.frame_ref(&from, &mut to);
+        VideoConverter::new(&self.info, &info, Some(place))?.frame_ref(&from, &mut to);
         drop(to);
         Ok(Self::new(buffer, info, self.at))
     }
@@ -183,4 +197,24 @@ pub(crate) fn check_size(size: Size) -> Result<(), VideoError> {
     }
     let (min, max) = SIDE_RANGE.into_inner();
     Err(VideoError(format!("pictures are {size}; each side must be {min} to {max} pixels")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crop_has_the_pixels_of_its_region_in_every_format_of_a_source() {
+        crate::media::init().unwrap();
+        let (size, region) = (Size { width: 99, height: 51 }, Rect::from_edges(40, 16, 99, 48));
+        let level = |(x, y): (u32, u32)| if (x / 3 + y / 5) % 2 == 0 { 30 } else { 220 };
+        let pixels = size.to_rect().points().flat_map(|at| [level(at); 4]).collect();
+        let frame = RawFrame::from_pixels(VideoFormat::Rgbx, size, pixels, Timestamp::default()).unwrap();
+        for format in [VideoFormat::I420, VideoFormat::Uyvy, VideoFormat::Yuy2, VideoFormat::Nv12] {
+            let crop = frame.convert(format).unwrap().crop(region).unwrap();
+            let errors =
+                region.points().zip(crop.rgbx().chunks(4)).map(|(at, pixel)| pixel[1].abs_diff(level(at)));
+            assert!(crop.size() == region.size() && errors.max() < Some(12), "{format:?}");
+        }
+    }
 }
