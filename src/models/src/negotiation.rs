@@ -206,8 +206,9 @@ impl Negotiation {
         let estimate = size.tokens(self.scale);
         let reply_tokens = self.capabilities.reply_tokens(self.wanted_reply_tokens);
         let Some(counts) = counts else { return compact(transcript, self.scale, estimate / 2) };
-        // A stated size that the prompt is nowhere near is not the true one.
-        let stated = self.capabilities.context_tokens.filter(|&tokens| estimate > tokens / 2);
+        // A stated size that the prompt is nowhere near is not the true one, unless we set it ourselves.
+        let is_ours = self.capabilities.server == ServerKind::Ollama;
+        let stated = self.capabilities.context_tokens.filter(|&tokens| is_ours || estimate > tokens / 2);
         let Some(context) = counts.context_tokens.or(stated) else {
             let is_shorter = compact(transcript, self.scale, estimate / 2);
             // Contexts are mostly powers of two. If this one is still too large, a later refusal lowers it.

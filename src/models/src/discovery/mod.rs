@@ -67,6 +67,10 @@ pub fn parse(server: ServerKind, name: String, listed: &Value, props: &Value) ->
         &listed["loaded_context_length"],
     ];
     found.context_tokens = context_sizes.into_iter().find_map(positive_u32);
+    // Depending on a setting of its own, LM Studio may drop a part of a long prompt without an error.
+    if let Some(tokens) = found.context_tokens.filter(|_| server == ServerKind::LmStudio) {
+        found.restrict(Limit::Context(tokens));
+    }
     let by_type =
         listed["type"].as_str().filter(|_| server == ServerKind::LmStudio).map(|kind| kind == "vlm");
     if let Some(vision) = props["modalities"]["vision"].as_bool().or(by_type) {

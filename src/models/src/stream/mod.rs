@@ -48,6 +48,8 @@ pub struct StreamDecoder {
     /// The bytes that do not yet form a whole line.
     pending: Vec<u8>,
     thinking: ThinkingFilter,
+    /// The visible text of the bytes that are being read.
+    unsent: Vec<String>,
     /// Each line is a JSON object, as Ollama sends them, and not a server-sent event.
     is_json_lines: bool,
     usage: Option<PromptUsage>,
@@ -83,6 +85,12 @@ impl StreamDecoder {
     }
 
     pub fn feed(&mut self, bytes: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
+        let outcome = self.read(bytes);
+        self.pass_on(on_text);
+        outcome
+    }
+
+    fn read(&mut self, bytes: &[u8]) -> Result<(), CallError> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             if self.is_done() {
                 break;
@@ -93,7 +101,7 @@ impl StreamDecoder {
             }
             if piece.ends_with(b"\n") && !self.is_json_body() {
                 let line = std::mem::take(&mut self.pending);
-                self.handle_line(&line, on_text)?;
+                self.handle_line(&line)?;
             }
         }
         Ok(())
@@ -109,7 +117,8 @@ impl StreamDecoder {
         let last = std::mem::take(&mut self.pending);
         let last = last.strip_prefix(b"data:").unwrap_or(&last).trim_ascii();
         if last == b"[DONE]" || serde_json::from_slice::<Value>(last).is_ok() {
-            self.handle_event(last, on_text)?;
+            self.handle_event(last)?;
+            self.pass_on(on_text);
         }
         if self.state == StreamState::Generating {
             return Err(CallError::Interrupted(end_reason.to_owned()));
@@ -117,7 +126,8 @@ impl StreamDecoder {
         if self.is_cut_off {
             return Err(CallError::CutOff);
         }
-        emit(&self.thinking.finish(), on_text);
+        self.unsent.push(self.thinking.finish());
+        self.pass_on(on_text);
 
         let mut calls: Vec<_> = self.calls.drain(..).map(|(_, call)| call).collect();
         if calls.iter().any(|call| call.name.is_empty()) {
@@ -134,10 +144,10 @@ impl StreamDecoder {
         !self.is_json_lines && self.pending.starts_with(b"{")
     }
 
-    fn handle_line(&mut self, line: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
+    fn handle_line(&mut self, line: &[u8]) -> Result<(), CallError> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         if let Some(data) = line.strip_prefix(b"data:").or(self.is_json_lines.then_some(line)) {
-            self.handle_event(data.trim_ascii(), on_text)
+            self.handle_event(data.trim_ascii())
         } else if let Some(error) = line.strip_prefix(b"error:") {
             // Older llama-servers gave errors a field of their own.
             Err(error_reply::classify(200, error, None))
@@ -146,7 +156,7 @@ impl StreamDecoder {
         }
     }
 
-    fn handle_event(&mut self, data: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
+    fn handle_event(&mut self, data: &[u8]) -> Result<(), CallError> {
         if data.is_empty() {
             return Ok(());
         }
@@ -162,17 +172,23 @@ impl StreamDecoder {
         }
         let chunk = Chunk::deserialize(json).map_err(malformed)?;
         self.usage = chunk.usage().or(self.usage);
-        chunk.into_choice().map_or(Ok(()), |choice| self.handle_choice(choice, on_text))
+        chunk.into_choice().map_or(Ok(()), |choice| self.handle_choice(choice))
     }
 
-    fn handle_choice(&mut self, choice: Choice, on_text: &mut OnText<'_>) -> Result<(), CallError> {
+    fn handle_choice(&mut self, choice: Choice) -> Result<(), CallError> {
         let delta = choice.delta.unwrap_or_default();
         if delta.has_reasoning() {
             self.thinking.on_separate_reasoning();
         }
         if let Some(content) = delta.content {
             self.count_bytes(&content)?;
-            emit(&self.thinking.push(&content), on_text);
+            let habit = self.reasoning();
+            let visible = self.thinking.push(&content);
+            if self.reasoning() != habit {
+                // The text so far has turned out to be reasoning.
+                self.unsent.clear();
+            }
+            self.unsent.push(visible);
         }
         for fragment in delta.tool_calls.into_iter().flatten() {
             self.merge_call_delta(fragment)?;
@@ -233,10 +249,8 @@ impl StreamDecoder {
         }
         Ok(())
     }
-}
 
-fn emit(visible: &str, on_text: &mut OnText<'_>) {
-    if !visible.is_empty() {
-        on_text(visible);
+    fn pass_on(&mut self, on_text: &mut OnText<'_>) {
+        self.unsent.drain(..).filter(|text| !text.is_empty()).for_each(|text| on_text(&text));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::server::{MockHost, MockResponse};
 use super::*;
-use crate::stream::{Reasoning, ThinkingFilter};
+use crate::stream::{Reasoning, StreamDecoder, ThinkingFilter};
 
 /// Returns what is passed on before the reply ends, the whole answer, and the habit afterwards.
 fn filter(habit: Reasoning, request: &str, reply: &str) -> (String, String, Reasoning) {
@@ -54,6 +54,14 @@ fn a_closing_tag_from_the_screen_can_be_quoted() {
     let reply = "Line 3 has </think> in it.";
     let quoted = filter(Reasoning::Unknown, "The screen says </think>", reply);
     assert_eq!(quoted, (reply.into(), reply.into(), Reasoning::Harmless));
+}
+
+#[test]
+fn reasoning_that_arrives_together_with_its_closing_tag_is_not_passed_on() {
+    let pieces = ["Port 22, or no. ", "</think>", "Use 8443."].map(|piece| event(json!({"content": piece})));
+    let mut streamed = String::new();
+    StreamDecoder::default().feed(pieces.concat().as_bytes(), &mut |text| streamed += text).unwrap();
+    assert_eq!(streamed, "Use 8443.");
 }
 
 #[tokio::test]
