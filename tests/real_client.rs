@@ -17,6 +17,8 @@ use support::service::{Service, http_client};
 use support::until;
 
 const MODEL: &str = "SmolLM2-135M-Instruct";
+/// The same model, which has no tools.
+const OLLAMA_MODEL: &str = "smollm2-135m:latest";
 const CONTEXT_TOKENS: u32 = 1024;
 const TIMEOUT: Duration = Duration::from_secs(1800);
 
@@ -105,7 +107,11 @@ async fn a_question_that_comes_during_a_warming_finds_its_prompt_in_the_cache() 
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
 async fn ollama_gets_the_context_that_is_set_and_a_prompt_that_fits_it() {
-    let config = HostConfig { context_tokens: Some(CONTEXT_TOKENS), ..host(&ollama_url()) };
+    let config = HostConfig {
+        name: Some(OLLAMA_MODEL.into()),
+        context_tokens: Some(CONTEXT_TOKENS),
+        ..host(&ollama_url())
+    };
     let models = Models::new(&ModelConfig::new(config)).unwrap();
     // Each digit is a token, so these have far more than their estimate, and Ollama has to refuse them.
     let turn = |_| {
@@ -130,7 +136,34 @@ async fn ollama_gets_the_context_that_is_set_and_a_prompt_that_fits_it() {
 
     let error = models.chat(&prompt(vec![Message::User("1".repeat(2000))]), &mut |_| {}).await.unwrap_err();
     assert_eq!(error.code(), "model_context_overflow", "a question is never dropped in silence");
+}
 
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn the_service_answers_through_an_ollama_model_without_tools() {
+    let seconds = TIMEOUT.as_secs();
+    let keys = format!(
+        "name = {OLLAMA_MODEL:?}\nmax_tokens = 16\ntimeout_seconds = {seconds}\n[conversation]\ntimeout_seconds = {seconds}"
+    );
+    let service = Service::start("none", &format!("[model]\nurl = {:?}\n{keys}", ollama_url())).await;
+    let reply = service.ask("What is the capital of France?").await;
+    println!("{}", reply["response"]);
+    assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
+    let host = service.status().await["model"]["hosts"][0].take();
+    assert!(
+        host["server"] == "ollama"
+            && host["tools"] == false
+            && host["usage"]["prompt_tokens"].as_u64() > Some(0),
+        "{host:#}"
+    );
+    assert!(host["context_tokens"].as_u64() > Some(4096), "Ollama's default is too small: {host:#}");
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn with_only_its_url_ollamas_models_are_chosen_by_what_they_can_do() {
+    let chosen = Models::new(&ModelConfig::new(host(&ollama_url()))).unwrap().capabilities().await.unwrap();
+    assert_eq!((&*chosen.name, chosen.tools, chosen.vision), ("smollm2-1.7b:latest", true, false));
     let embedder = Embedder::default();
     embedder.configure(Some(&host(&ollama_url()))).unwrap();
     let model = embedder.model().await.unwrap();
@@ -138,19 +171,4 @@ async fn ollama_gets_the_context_that_is_set_and_a_prompt_that_fits_it() {
         embedder.embed(&model, vec!["Hello".into()], Priority::Conversation).await.unwrap()[0].len(),
         384
     );
-}
-
-#[tokio::test]
-#[ignore = "needs real models: make test-models"]
-async fn the_service_answers_through_ollama_with_only_its_url() {
-    let seconds = TIMEOUT.as_secs();
-    let patience =
-        format!("max_tokens = 16\ntimeout_seconds = {seconds}\n[conversation]\ntimeout_seconds = {seconds}");
-    let service = Service::start("none", &format!("[model]\nurl = {:?}\n{patience}", ollama_url())).await;
-    let reply = service.ask("What is the capital of France?").await;
-    println!("{}", reply["response"]);
-    assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
-    let host = service.status().await["model"]["hosts"][0].take();
-    assert!(host["server"] == "ollama" && host["usage"]["prompt_tokens"].as_u64() > Some(0), "{host:#}");
-    assert!(host["context_tokens"].as_u64() > Some(4096), "Ollama's default is too small: {host:#}");
 }

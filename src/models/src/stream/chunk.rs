@@ -29,6 +29,7 @@ struct OllamaChunk {
     done: Option<bool>,
     done_reason: Option<String>,
     prompt_eval_count: Option<u32>,
+    prompt_eval_cached_count: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -64,8 +65,9 @@ pub struct FunctionDelta {
 impl Chunk {
     pub fn usage(&self) -> Option<PromptUsage> {
         let count = |value: &Value| value.as_u64().and_then(|count| u32::try_from(count).ok());
-        let cached =
-            count(&self.usage["prompt_tokens_details"]["cached_tokens"]).or(count(&self.timings["cache_n"]));
+        let cached = count(&self.usage["prompt_tokens_details"]["cached_tokens"])
+            .or(count(&self.timings["cache_n"]))
+            .or(self.ollama.prompt_eval_cached_count);
         let by_timings =
             count(&self.timings["prompt_n"]).map(|read| read.saturating_add(cached.unwrap_or(0)));
         let tokens = count(&self.usage["prompt_tokens"]).or(by_timings).or(self.ollama.prompt_eval_count);
