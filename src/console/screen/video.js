@@ -30,7 +30,8 @@ export function playVideo(screen, pageSignal, { onFrame, onPreview, onNoPicture 
   let isKeyframeNext = false;
   let hasPicture = false;
   let emptyBytes = Infinity;
-  // These four count frames, from 1. Frames before `previewed` would undo the preview.
+  // These four count frames, from 1. Frames before `previewed` would undo the preview, and drawing that one would
+  // only delay its paint.
   let [received, lastChanged, previewed, drawn] = [0, 0, 0, 0];
   let drawnAt = performance.now();
 
@@ -49,7 +50,7 @@ export function playVideo(screen, pageSignal, { onFrame, onPreview, onNoPicture 
 
   function output(frame) {
     feedWatchdog();
-    const isNews = drawn < lastChanged && frame.timestamp >= previewed;
+    const isNews = drawn < lastChanged && frame.timestamp > previewed;
     const isDue = frame.timestamp === received || performance.now() - drawnAt > CATCH_UP_DRAW_INTERVAL;
     if (hasPicture && isNews && isDue) {
       [drawn, drawnAt] = [frame.timestamp, performance.now()];
@@ -65,7 +66,7 @@ export function playVideo(screen, pageSignal, { onFrame, onPreview, onNoPicture 
     const pngDecoder = new ImageDecoder({ type: "image/png", data });
     const { image } = await pngDecoder.decode();
     if (hasPicture && drawn < number && !signal.aborted) {
-      [previewed, lastChanged] = [number, Math.max(lastChanged, number)];
+      [previewed, lastChanged] = [number, Math.max(lastChanged, number + 1)];
       onPreview(image, region);
     }
     image.close();

@@ -91,11 +91,11 @@ impl<'a> EncodeQueue<'a> {
     pub fn push(&mut self, frame: RawFrame, meta: FrameMeta) {
         self.flushed = false;
         let was_still = std::mem::replace(&mut self.was_still, meta.changes.is_empty());
+        if was_still && !self.epoch.is_cancelled() {
+            self.screen.previews.offer(&frame, &meta, self.queue.iter().map(|(_, it)| it.at));
+        }
         self.queue.push_back((frame, meta));
         self.submit();
-        if let Some((frame, meta)) = self.queue.back().filter(|_| was_still && !self.epoch.is_cancelled()) {
-            self.screen.previews.offer(frame, meta, self.queue.iter().rev().skip(1).map(|(_, it)| it.at));
-        }
     }
 
     pub fn poll(&mut self, timeout: Duration) {

@@ -105,6 +105,11 @@ impl RawFrame {
         Ok(())
     }
 
+    /// Makes the copy that painting would, if a clone shares the pixels.
+    pub(crate) fn unshare(&mut self) -> Result<(), VideoError> {
+        Ok(self.buffer.make_mut().map_writable().map(drop)?)
+    }
+
     pub fn with_timestamp(&self, at: Timestamp) -> Self {
         Self { at, ..self.clone() }
     }

@@ -45,4 +45,9 @@ impl Painter {
         }
         Ok(Some(frame.clone()))
     }
+
+    /// Copies the frame that was last given out, so that the next change does not have to wait for that.
+    pub fn prepare(&mut self) -> Result<(), VideoError> {
+        self.frame.as_mut().map_or(Ok(()), RawFrame::unshare)
+    }
 }

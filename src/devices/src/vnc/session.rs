@@ -108,6 +108,7 @@ fn read_updates(
         if let Some(on_ready) = on_ready.take() {
             on_ready(Arc::clone(connection));
         }
+        painter.prepare()?;
         decoder.read_update(&mut input)?;
     }
 }
