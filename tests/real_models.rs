@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use support::calculator::CalculatorRecording;
-use support::host::ChatRequest;
+use support::host::{ChatRequest, MockHost, Reply};
 use support::llama::{LlamaProxy, LlamaServer, model_file};
 use support::real_speech::{Piper, Whisper};
 use support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
@@ -19,9 +19,13 @@ use support::service::Service;
 use support::until;
 use support::voice_client::VoiceClient;
 
+/// Without the screen's text beside the question, the answer has to come from replay.
+const NO_GROUNDING: &str = "[eyes]\ngrounding = false\n";
 const QUESTION: &str = "What was that error on my screen?";
 /// This is long enough for a busy CPU, and is the longest timeout that a speech host may be given.
 const TIMEOUT_SECONDS: u64 = 600;
+/// A chat template puts about this many tokens around a call, its result and a picture.
+const TEMPLATE_TOKENS: usize = 30;
 
 fn section(name: &str, address: &str, max_tokens: u32) -> String {
     format!(
@@ -84,7 +88,7 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
     let clip = Clip::with_flash();
     let hosts = section("model", &chat.address, 200) + &section("model.vision", &vision.address, 100);
     // The clip loops, so that the message has flashed within whatever period the model asks for.
-    let service = serve(&clip.source(), &format!("loop = true\n{hosts}")).await;
+    let service = serve(&clip.source(), &format!("loop = true\n{hosts}{NO_GROUNDING}")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     let reply = ask(&service).await;
@@ -97,39 +101,30 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
             && vision_requests.iter().all(|request| request.images().concat().len() == 1)
     );
     assert!(requests.iter().all(|request| request.images().is_empty()));
-    let prompt = requests[1].question();
-    println!("{prompt}");
-    assert!(prompt.contains("A vision model saw:"));
+    let prompt = requests[1].text();
+    assert!(prompt.contains("A vision model saw:"), "{prompt}");
     assert_eq!(service.status().await["model"]["state"], "ready");
 }
 
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
-async fn a_real_window_that_has_closed_reaches_the_model() {
+async fn a_real_window_that_has_closed_reaches_the_model_in_its_first_request() {
     const TEXT: &str = "disk quota exceeded";
-    let chat = start_tool_calling_model().await;
+    let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let display = Display::start("640x360", None);
-    let service = serve(&display.source(), &section("model", &chat.address, 200)).await;
+    let service = serve(&display.source(), &section("model", &chat.address, 40)).await;
     service.wait_for_frames(1).await;
     let window = display.show(&format!("Backup failed: {TEXT}"));
     until("the window to show its text", async || {
         service.get("/api/screen/moments").await.1.to_string().contains(TEXT).then_some(())
     })
     .await;
+    drop(window);
+    service.tool("wait_for", json!({"text": TEXT, "gone": true, "seconds": 60})).await;
 
-    // On a CPU, generating the tool call may take longer than the period that the call asks for. So the
-    // window closes between the model's call and the replay.
-    let next_call = chat.hold_next_call();
-    let close_window = async {
-        let held = next_call.await.unwrap();
-        drop(window);
-        let frames = service.status().await["screens"][0]["frames"].as_u64().unwrap();
-        service.wait_for_frames(frames + 15).await;
-        drop(held);
-        std::future::pending().await
-    };
-    let reply = tokio::select! { reply = ask(&service) => reply, never = close_window => never };
-    assert_answered_from_replay(&reply, &chat.requests(), TEXT);
+    ask(&service).await;
+    let [request] = &chat.requests()[..] else { panic!("the model was not asked exactly once") };
+    assert!(request.text().contains(TEXT), "{}", request.text());
 }
 
 #[tokio::test]
@@ -137,13 +132,13 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
 async fn a_model_without_tools_or_vision_is_told_the_message() {
     let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let clip = Clip::with_flash();
-    let service = serve(&clip.source(), &section("model", &chat.address, 200)).await;
+    let service = serve(&clip.source(), &(section("model", &chat.address, 40) + NO_GROUNDING)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     ask(&service).await;
     let [request] = &chat.requests()[..] else { panic!("the model was not asked exactly once") };
     assert!(request.0.get("tools").is_none() && request.images().is_empty());
-    assert!(request.question().contains(QUESTION) && request.question().contains(MESSAGE));
+    assert!(request.text().contains(QUESTION) && request.text().contains(MESSAGE));
     assert_eq!(service.status().await["model"]["hosts"][0]["error"], Value::Null);
 }
 
@@ -261,5 +256,46 @@ async fn the_vision_model_reads_a_real_calculator_once_for_each_question() {
             assert_eq!(service.analyze(question.clone()).await["answer"], report["answer"]);
         }
         assert_eq!(vision.requests().len(), calls);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_step_on_a_full_screen_adds_at_most_1500_tokens_by_a_real_tokeniser() {
+    let host = MockHost::start(|request| {
+        let results = request.tool_results();
+        let id = results.last().map(|it| &it.pointer("/then/result").unwrap_or(it)["observation_id"]);
+        match results.len() {
+            _ if !request.is_for_a_task() => Reply::Text("It is done."),
+            0 => Reply::Call("eyes_screen", json!({"depth": "vlm"})),
+            1 => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
+            2 => Reply::Call("keyboard_press", json!({"observation_id": id, "keys": "enter"})),
+            3 => Reply::Call("pointer", json!({"action": "scroll", "observation_id": id, "x": 300, "y": 300, "amount": -3})),
+            _ => Reply::Text("Done."),
+        }
+    })
+    .await;
+    let display = Display::start("1920x1080", None);
+    let listing = "for page in 1 2; do ls -l --time-style=+%F /usr/bin | sed -n ${page}00,+46p; echo Page $page; read _; done";
+    let _window = display.run_in_terminal_of("150x48+0+0", &["sh", "-c", listing]);
+    let config = host.config() + "pointing = 'thousandths'";
+    let service = Service::start_with(&display.source(), &config, &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
+    service.wait_for_frames(2).await;
+    service.tool("wait_for", json!({"text": "Page 1", "seconds": 120})).await;
+    service.wait_for_task(&service.create_task("Read the listing").await, "result").await;
+
+    // This tokeniser takes digits singly, as Qwen's does, and has a third of its vocabulary.
+    let llama = LlamaServer::start("SmolLM2-135M-Instruct", &[]).await;
+    let requests = Vec::from_iter(host.requests().into_iter().filter(ChatRequest::is_for_a_task));
+    assert_eq!(requests.len(), 5);
+    for pair in requests.windows(2) {
+        let added = ChatRequest(json!({"messages": pair[1].messages().strip_prefix(pair[0].messages()).unwrap()}));
+        assert!(added.tool_results()[0]["error"].is_null(), "{}", added.text());
+        let call = &added.messages()[0]["tool_calls"][0]["function"];
+        let pictures = added.images().concat().into_iter().map(|bytes| image::load_from_memory(&bytes).unwrap());
+        let in_pictures: u32 = pictures.map(|it| it.width().div_ceil(32) * it.height().div_ceil(32)).sum();
+        let in_text = llama.count_tokens(&format!("{call}\n{}", added.text())).await;
+        println!("{}: {in_text} tokens of text and {in_pictures} of pictures", call["name"]);
+        assert!(in_text + in_pictures as usize + TEMPLATE_TOKENS <= 1500, "{}", added.text());
     }
 }

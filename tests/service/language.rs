@@ -16,6 +16,7 @@ async fn converse(language: &str, stt: &str, tts_keys: &str) -> (Vec<Option<Stri
     let mut client = VoiceClient::connect(&service).await;
     client.say("Hello there").await;
     client.wait_for_state("speaking").await;
+    client.wait_for_state("listening").await;
     (speech.choices(), service.status().await["voice"]["hosts"][1]["error"].take())
 }
 

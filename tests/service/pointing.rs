@@ -1,5 +1,7 @@
 //! Tests where a task's clicks land on a real X server, and what its steps add to the prompt.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::support::host::{ChatRequest, MockHost, Reply};
@@ -35,7 +37,7 @@ fn place_of(observation: &Value, text: &str) -> [Value; 2] {
 fn click_around(request: &ChatRequest) -> Reply {
     let results = request.tool_results();
     let Some(first) = results.first() else { return Reply::Call("eyes_screen", json!({})) };
-    let [x, y] = place_of(first, "Close");
+    let [x, y] = place_of(first, "Save");
     let mut click = match results.len() {
         1 => json!({"x": 990, "y": 19}),
         2 => json!({"x": x, "y": y}),
@@ -49,7 +51,7 @@ fn click_around(request: &ChatRequest) -> Reply {
     Reply::Call("pointer", click)
 }
 
-/// Returns the task's results, the logged actions, and the pixel at which the API sees the text.
+/// Returns the task's results, the logged actions, and the pixel at which the API sees "Save".
 async fn run_clicks(trial: fn(&ChatRequest) -> Reply, space: &str) -> (Vec<Value>, Vec<String>, [u64; 2]) {
     let host = MockHost::start(move |request| match request.is_for_a_task() {
         true => click_around(request),
@@ -58,19 +60,23 @@ async fn run_clicks(trial: fn(&ChatRequest) -> Reply, space: &str) -> (Vec<Value
     })
     .await;
     let display = Display::start("1280x400", None);
-    let _window = display.run_in_terminal_of("9x1+1100+300", &["printf", "Close\\033[?25l"]);
+    let _window = display.run_in_terminal_of("30x1+900+300", &["printf", "Save                 Close\\033[?25l"]);
     let service = Service::start_with(&display.source(), &host.config(), &CONTROL).await;
     service.wait_for_frames(2).await;
     let seen = service.tool("wait_for", json!({"text": "Close", "seconds": 60})).await;
     let task = service.wait_for_task(&service.create_task("Close it").await, "result").await;
     assert_eq!(task["state"], "completed", "{task}");
     assert_eq!(service.status().await["model"]["hosts"][0]["pointing"], space);
+    let mut xdotool = Command::new("xdotool");
+    let pointer = xdotool.arg("getmouselocation").env("DISPLAY", &display.name).output().unwrap().stdout;
+    let [x, y] = place_of(observation(&seen), "Close");
+    assert!(pointer.starts_with(format!("x:{x} y:{y} ").as_bytes()), "{}", String::from_utf8_lossy(&pointer));
 
     let actions = service.get("/api/actions").await.1["actions"].take();
     let actions =
         actions.as_array().unwrap().iter().rev().map(|it| it["description"].as_str().unwrap().into());
     let results = host.requests().into_iter().rfind(ChatRequest::is_for_a_task).unwrap().tool_results();
-    (results, actions.collect(), place_of(observation(&seen), "Close").map(|it| it.as_u64().unwrap()))
+    (results, actions.collect(), place_of(observation(&seen), "Save").map(|it| it.as_u64().unwrap()))
 }
 
 #[tokio::test]

@@ -5,11 +5,10 @@ use std::process::Command;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::oneshot;
 
 use super::host::ChatRequest;
 use super::service::http_client;
@@ -55,6 +54,12 @@ impl LlamaServer {
         Self { address, _process: process }
     }
 
+    pub async fn count_tokens(&self, text: &str) -> usize {
+        let request = http_client().post(format!("http://{}/tokenize", self.address));
+        let reply = request.json(&json!({"content": text})).send().await.unwrap();
+        reply.json::<Value>().await.unwrap()["tokens"].as_array().unwrap().len()
+    }
+
     pub async fn slot(&self) -> Value {
         let slots = http_client().get(format!("http://{}/slots", self.address)).send().await.unwrap();
         slots.json::<Value>().await.unwrap()[0].take()
@@ -71,12 +76,7 @@ pub struct LlamaProxy {
 #[derive(Default)]
 struct ProxyState {
     requests: Mutex<Vec<ChatRequest>>,
-    /// The receiver of this channel gets the next tool call, and can delay it.
-    hold_request: Mutex<Option<oneshot::Sender<HeldCall>>>,
 }
-
-/// A tool call that reaches the service only when this is dropped.
-pub struct HeldCall(oneshot::Sender<()>);
 
 impl LlamaProxy {
     pub async fn start(llama: LlamaServer) -> Self {
@@ -94,13 +94,7 @@ impl LlamaProxy {
     }
 
     pub fn requests(&self) -> Vec<ChatRequest> {
-        self.state.requests.lock().clone()
-    }
-
-    pub fn hold_next_call(&self) -> oneshot::Receiver<HeldCall> {
-        let (sender, held) = oneshot::channel();
-        *self.state.hold_request.lock() = Some(sender);
-        held
+        self.state.requests.lock().iter().filter(|request| !request.is_warming()).cloned().collect()
     }
 }
 
@@ -108,11 +102,11 @@ impl ProxyState {
     /// Relays one connection. When either side disconnects, the other is disconnected too.
     async fn relay(self: Arc<Self>, mut service: TcpStream, upstream: String) -> io::Result<()> {
         let mut llama = TcpStream::connect(upstream).await?;
-        let (from_service, to_service) = service.split();
-        let (from_llama, to_llama) = llama.split();
+        let (from_service, mut to_service) = service.split();
+        let (mut from_llama, to_llama) = llama.split();
         tokio::select! {
             ended = self.forward_requests(BufReader::new(from_service), to_llama) => ended,
-            ended = self.forward_replies(BufReader::new(from_llama), to_service) => ended,
+            ended = io::copy(&mut from_llama, &mut to_service) => ended.map(drop),
         }
     }
 
@@ -134,32 +128,6 @@ impl ProxyState {
                 to.write_all(&body).await?;
             }
             line.clear();
-        }
-        Ok(())
-    }
-
-    async fn forward_replies(
-        &self,
-        mut from: BufReader<ReadHalf<'_>>,
-        mut to: WriteHalf<'_>,
-    ) -> io::Result<()> {
-        let mut line = Vec::new();
-        // A JSON reply ends without a newline, so pass on whatever has arrived.
-        while let bytes @ [_, ..] = from.fill_buf().await? {
-            let length = bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |end| end + 1);
-            line.extend_from_slice(&bytes[..length]);
-            let ends_call = String::from_utf8_lossy(&line).contains(r#""finish_reason":"tool_calls""#);
-            let sender = self.hold_request.lock().take_if(|_| ends_call);
-            if let Some(sender) = sender {
-                let (held, released) = oneshot::channel();
-                let _ = sender.send(HeldCall(held));
-                let _ = released.await;
-            }
-            to.write_all(&bytes[..length]).await?;
-            from.consume(length);
-            if line.ends_with(b"\n") {
-                line.clear();
-            }
         }
         Ok(())
     }

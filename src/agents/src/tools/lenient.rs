@@ -35,6 +35,7 @@ pub fn without_absent(mut arguments: Map<String, Value>, schema: &Value) -> Map<
             SCREEN_WORDS.contains(&name.as_str()) && written.values().filter(|it| *it == value).count() == 1;
         let is_zero_of_another_type = match property["type"].as_str() {
             Some("number" | "integer") => *value == false,
+            Some("boolean") => value.as_f64() == Some(0.0),
             Some(_) => *value == false || value.as_f64() == Some(0.0),
             None => false,
         };

@@ -92,6 +92,7 @@ async fn another_model_on_the_host_is_tried_again_and_a_failed_trial_is_not_kept
     assert!(models.pointing().await.is_err());
     assert_eq!(models.pointing().await.unwrap().space, PointingSpace::Thousandths);
     is_swapped.store(true, Ordering::SeqCst);
+    models.refresh().await;
     assert_eq!(models.pointing().await.unwrap().space, PointingSpace::Pixels);
 }
 
