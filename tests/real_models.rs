@@ -270,7 +270,10 @@ async fn a_step_on_a_full_screen_adds_at_most_1500_tokens_by_a_real_tokeniser() 
             0 => Reply::Call("eyes_screen", json!({"depth": "vlm"})),
             1 => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
             2 => Reply::Call("keyboard_press", json!({"observation_id": id, "keys": "enter"})),
-            3 => Reply::Call("pointer", json!({"action": "scroll", "observation_id": id, "x": 300, "y": 300, "amount": -3})),
+            3 => Reply::Call(
+                "pointer",
+                json!({"action": "scroll", "observation_id": id, "x": 300, "y": 300, "amount": -3}),
+            ),
             _ => Reply::Text("Done."),
         }
     })
@@ -279,7 +282,8 @@ async fn a_step_on_a_full_screen_adds_at_most_1500_tokens_by_a_real_tokeniser() 
     let listing = "for page in 1 2; do ls -l --time-style=+%F /usr/bin | sed -n ${page}00,+46p; echo Page $page; read _; done";
     let _window = display.run_in_terminal_of("150x48+0+0", &["sh", "-c", listing]);
     let config = host.config() + "pointing = 'thousandths'";
-    let service = Service::start_with(&display.source(), &config, &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
+    let service =
+        Service::start_with(&display.source(), &config, &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
     service.wait_for_frames(2).await;
     service.tool("wait_for", json!({"text": "Page 1", "seconds": 120})).await;
     service.wait_for_task(&service.create_task("Read the listing").await, "result").await;
@@ -289,10 +293,12 @@ async fn a_step_on_a_full_screen_adds_at_most_1500_tokens_by_a_real_tokeniser() 
     let requests = Vec::from_iter(host.requests().into_iter().filter(ChatRequest::is_for_a_task));
     assert_eq!(requests.len(), 5);
     for pair in requests.windows(2) {
-        let added = ChatRequest(json!({"messages": pair[1].messages().strip_prefix(pair[0].messages()).unwrap()}));
+        let added =
+            ChatRequest(json!({"messages": pair[1].messages().strip_prefix(pair[0].messages()).unwrap()}));
         assert!(added.tool_results()[0]["error"].is_null(), "{}", added.text());
         let call = &added.messages()[0]["tool_calls"][0]["function"];
-        let pictures = added.images().concat().into_iter().map(|bytes| image::load_from_memory(&bytes).unwrap());
+        let pictures =
+            added.images().concat().into_iter().map(|bytes| image::load_from_memory(&bytes).unwrap());
         let in_pictures: u32 = pictures.map(|it| it.width().div_ceil(32) * it.height().div_ceil(32)).sum();
         let in_text = llama.count_tokens(&format!("{call}\n{}", added.text())).await;
         println!("{}: {in_text} tokens of text and {in_pictures} of pictures", call["name"]);

@@ -60,7 +60,8 @@ async fn run_clicks(trial: fn(&ChatRequest) -> Reply, space: &str) -> (Vec<Value
     })
     .await;
     let display = Display::start("1280x400", None);
-    let _window = display.run_in_terminal_of("30x1+900+300", &["printf", "Save                 Close\\033[?25l"]);
+    let _window =
+        display.run_in_terminal_of("30x1+900+300", &["printf", "Save                 Close\\033[?25l"]);
     let service = Service::start_with(&display.source(), &host.config(), &CONTROL).await;
     service.wait_for_frames(2).await;
     let seen = service.tool("wait_for", json!({"text": "Close", "seconds": 60})).await;
