@@ -54,8 +54,8 @@ enum AddFileError {
 
 impl Tool for AddSelection {
     const NAME: &'static str = "vault_add";
-    const DESCRIPTION: &'static str = "Add the files that the user has selected on the computer to the vault. \
-        It finds them and asks the user by itself, so do not look at the screen first.";
+    const DESCRIPTION: &'static str =
+        "Add the files that the user has selected to the vault. Do not look at the screen first.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Background];
     /// This is enough for a stack of scans. Each file also has timeouts of its own.

@@ -47,11 +47,11 @@ pub struct WaitFor {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScreenArgs {
-    /// `ocr` reads all the text. `vlm` adds a picture, for icons, colours and layout. `auto` takes the quickest.
+    /// `ocr` reads the text, and `vlm` adds a picture.
     depth: Option<Depth>,
-    /// The screen's name. Leave it out for the first.
+    /// By default the first.
     screen: Option<String>,
-    /// For `vlm`: what to look for.
+    /// What to look for.
     question: Option<String>,
 }
 
@@ -94,8 +94,7 @@ pub fn observe_again() -> FollowUp {
 
 impl Tool for EyesScreen {
     const NAME: &'static str = "eyes_screen";
-    const DESCRIPTION: &'static str = "See the screen as it is now: its text in reading order, with the pixel at the \
-        centre of each phrase, and the selected items. Its observation_id is what an action needs.";
+    const DESCRIPTION: &'static str = "See the screen now: its text, with each phrase's centre `at`, and the selection. An action needs its observation_id.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     const TIMEOUT: Duration = VISION_TIMEOUT.saturating_add(super::TIMEOUT);

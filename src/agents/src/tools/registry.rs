@@ -202,7 +202,7 @@ fn schema<T: Tool>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
-        settings.transforms.push(Box::new(RecursiveTransform(drop_null)));
+        settings.transforms.push(Box::new(RecursiveTransform(simplify)));
     });
     let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
     schema.ensure_object().shift_remove("title");
@@ -225,9 +225,12 @@ fn drop_what_only_programs_need(schema: &mut Value) {
 }
 
 /// Describes an optional argument by its type alone, so that a model leaves it out instead of writing `null`.
-fn drop_null(schema: &mut Schema) {
+/// A number's `format` and a flag's default tell a model nothing, and cost tokens in every prompt.
+fn simplify(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };
-    keywords.retain(|keyword, value| keyword != "default" || !value.is_null());
+    keywords.retain(|keyword, value| {
+        keyword != "format" && !(keyword == "default" && (value.is_null() || *value == false))
+    });
     if let Some(Value::Array(variants)) = keywords.get_mut("enum") {
         variants.retain(|variant| !variant.is_null());
     }
