@@ -17,7 +17,7 @@ from .service import free_port
 
 Json = dict[str, Any]
 SLOW_TIMEOUT = 1800
-TINY_MODEL, SMALL_MODEL = "SmolLM2-135M-Instruct", "SmolLM2-1.7B-Instruct"
+TINY_MODEL = "SmolLM2-135M-Instruct"
 TEMPLATE = Path(__file__).parents[2] / "host" / "smollm2.jinja"
 PROPS = {
     "total_slots": 4,
@@ -27,10 +27,12 @@ PROPS = {
 }
 
 
-def model_keys(port: int) -> tuple[str, ...]:
+def model_keys(url: str) -> tuple[str, ...]:
     """Returns the service's settings for a slow host. The ring outlasts its answers."""
     return (
-        f"model = {{ url = '127.0.0.1:{port}', timeout_seconds = {SLOW_TIMEOUT}, max_tokens = 200 }}",
+        f"model.url = '{url}'",
+        f"model.timeout_seconds = {SLOW_TIMEOUT}",
+        "model.max_tokens = 200",
         f"conversation.timeout_seconds = {SLOW_TIMEOUT}",
         "replay.seconds = 600",
     )
@@ -52,6 +54,7 @@ def call(tool: str, **arguments: object) -> Json:
 class ScriptedHost(ThreadingHTTPServer):
     def __init__(self, script: Callable[[Json], Json]) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
+        self.address = f"127.0.0.1:{self.server_port}"
         self.script = script
         self.requests: list[Json] = []
         Thread(target=self.serve_forever, daemon=True).start()
@@ -109,10 +112,10 @@ class Llama:
 
 
 @contextmanager
-def llama(model: str) -> Iterator[Llama]:
+def llama() -> Iterator[Llama]:
     server = Llama(free_port())
     options = "--parallel 1 --ctx-size 8192 --no-warmup --flash-attn off --host 127.0.0.1"
-    files = ["--model", f"{os.environ['TEST_MODELS_DIR']}/{model}.gguf", "--chat-template-file", str(TEMPLATE)]
+    files = ["--model", f"{os.environ['TEST_MODELS_DIR']}/{TINY_MODEL}.gguf", "--chat-template-file", str(TEMPLATE)]
     command = ["llama-server", *options.split(), "--port", str(server.port), *files]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:

@@ -1,5 +1,6 @@
 """Measures the first word and the cache on a real llama-server, and what a real model makes of its first request."""
 
+import os
 import re
 import statistics
 import time
@@ -8,7 +9,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from random import Random
 
-from .hosts import SLOW_TIMEOUT, SMALL_MODEL, TINY_MODEL, Json, Llama, ScriptedHost, is_warming, llama, model_keys, say
+from .hosts import SLOW_TIMEOUT, Json, Llama, ScriptedHost, is_warming, llama, model_keys, say
 from .messages import SCENES
 from .recorder import FPS, Message
 from .recordings import Recordings
@@ -28,6 +29,7 @@ SMALL_TALK = (
     "is anything still open?",
 )
 QUESTIONS = 10
+MODEL = "smollm2-1.7b"
 CODE = re.compile(r"\w*\d{3}\w*")
 
 
@@ -65,8 +67,8 @@ def measure_cache(binary: Path, recordings: Recordings) -> None:
         return say(answer)
 
     waits = []
-    with llama(TINY_MODEL) as server, ScriptedHost(forward) as host:
-        with playing(binary, recording, *model_keys(host.server_port)) as service:
+    with llama() as server, ScriptedHost(forward) as host:
+        with playing(binary, recording, *model_keys(host.address)) as service:
             service.wait_for_frames(recording.truth.frames + FPS // 2)
             service.text(1)  # This returns when all has been read.
             service.ask("Hello", SLOW_TIMEOUT)
@@ -101,19 +103,19 @@ def measure_answers(binary: Path, recordings: Recordings) -> None:
 
     chosen = [it for it in chain(*zip_longest(*map(coded, SCENES))) if it][:QUESTIONS]
     rows: list[dict[str, object]] = []
-    with llama(SMALL_MODEL) as server:
-        keys = model_keys(server.port)
-        with serving(binary, "none", *keys) as service:
-            service.wait_for_frames(0)
-            service.ask("Hello", SLOW_TIMEOUT)  # The server reads the instructions before any ring is running.
-        for name in dict(chosen):
-            recording = recordings.get(name)
-            with playing(binary, recording, *keys) as service:
-                service.wait_for_frames(recording.truth.frames + FPS // 2)
-                service.text(1)
-                for message in (message for scene, message in chosen if scene == name):
-                    answer, code = service.ask(message.question, SLOW_TIMEOUT), CODE.findall(message.text)[0]
-                    cells = {"Code": code, "Right": int(code in answer), "Answer": " ".join(answer.split())}
-                    rows.append({"Question": message.question, **cells})
-    print(f"\n## What {SMALL_MODEL} answers")
+    # Ollama's build uses the processor's vector instructions, and the kit's llama-server does not.
+    keys = (*model_keys(os.environ["AFTERIMAGE_TEST_OLLAMA_URL"]), f"model.name = '{MODEL}'", "model.context_tokens = 8192")
+    with serving(binary, "none", *keys) as service:
+        service.wait_for_frames(0)
+        service.ask("Hello", SLOW_TIMEOUT)  # The host reads the instructions before any ring is running.
+    for name in dict(chosen):
+        recording = recordings.get(name)
+        with playing(binary, recording, *keys) as service:
+            service.wait_for_frames(recording.truth.frames + FPS // 2)
+            service.text(1)
+            for message in (message for scene, message in chosen if scene == name):
+                answer, code = service.ask(message.question, SLOW_TIMEOUT), CODE.findall(message.text)[0]
+                cells = {"Code": code, "Right": int(code in answer), "Answer": " ".join(answer.split())}
+                rows.append({"Question": message.question, **cells})
+    print(f"\n## What {MODEL} answers")
     table([*rows, {"Question": "All", "Right": sum(it["Right"] == 1 for it in rows)}, {"Question": "Aim", "Right": 8}])

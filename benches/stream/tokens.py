@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from .hosts import TINY_MODEL, Json, Llama, ScriptedHost, call, is_warming, llama, model_keys, say
+from .hosts import Json, Llama, ScriptedHost, call, is_warming, llama, model_keys, say
 from .judge import holds
 from .messages import SCENES
 from .recorder import FPS, Message
@@ -152,12 +152,12 @@ def spread(counts: list[int]) -> str:
 
 def measure(binary: Path, recordings: Recordings) -> None:
     rows: list[dict[str, object]] = []
-    with llama(TINY_MODEL) as tokenizer:
+    with llama() as tokenizer:
         for recording in [recordings.get(it) for it in SCENES]:
             messages = recording.truth.messages
             with (
                 ScriptedHost(lambda _: say("Hello.")) as host,
-                playing(binary, recording, *model_keys(host.server_port)) as service,
+                playing(binary, recording, *model_keys(host.address)) as service,
             ):
                 meter = Meter(service, host, Cache(tokenizer))
                 service.wait_for_frames(FPS)

@@ -41,8 +41,8 @@ impl Focus {
     pub fn of(findings: &ReplayFindings, question: &Question) -> Self {
         let answering = findings.screens.iter().chain(&findings.moments).filter(|it| it.answers(question));
         let best = answering.max_by(|a, b| a.found.score.total_cmp(&b.found.score));
-        let is_telling =
-            |it: &Finding| !it.is_whole_screen() && (is_message(it) || it.found.bearing.has_error);
+        let is_asked_error = |it: &Finding| question.is_about_error && it.found.bearing.has_error;
+        let is_telling = |it: &Finding| !it.is_whole_screen() && (is_message(it) || is_asked_error(it));
         if best.is_some_and(is_telling) && question.time.is_none() { Self::Narrow } else { Self::Wide }
     }
 }
@@ -176,17 +176,18 @@ impl Block {
             moments.iter().partition(|it| it.answers(&self.question));
         let min_score = answering.first().map_or(0.0, |best| best.found.score * MIN_RIVAL_SCORE);
         answering.retain(|it| it.found.score >= min_score);
-        if focus == Focus::Narrow {
-            answering.truncate(1 + MAX_RIVALS);
-            return answering;
-        }
-        answering.truncate(MAX_RIVALS);
+        answering.truncate(1 + MAX_RIVALS);
         others.retain(|it| {
             let stands_out =
                 it.found.is_salient || it.found.bearing.has_error || self.question.time.is_some();
             stands_out && self.is_new(&it.citation.text)
         });
         others.sort_by_key(|it| !is_message(it));
+        if focus == Focus::Narrow {
+            // A small word of a language that is not known to us may have matched, so the likeliest message goes too.
+            others.retain(|it| is_message(it));
+            others.truncate(usize::from(answering.len() <= MAX_RIVALS));
+        }
         [answering, others].concat()
     }
 
