@@ -39,6 +39,15 @@ impl CellLumas {
         let mean = |sum: u16| (2 * usize::from(sum) / (CELL_SIDE * CELL_SIDE)) as u8;
         Self(sums.into_iter().map(|tile| tile.map(mean)).collect())
     }
+
+    /// Returns the cells of a tile that differ in `later`, a frame of the same size.
+    pub fn changed_cells(&self, later: &Self, tile: usize) -> Option<CellMask> {
+        let (old, new) = (self.0[tile], later.0[tile]);
+        let cells = (0..CELLS_PER_TILE).filter(|&cell| old[cell].abs_diff(new[cell]) > MIN_THRESHOLD);
+        let mask =
+            |cell: usize| CellMask { columns: 1 << (cell % CELLS_ACROSS), rows: 1 << (cell / CELLS_ACROSS) };
+        cells.map(mask).reduce(CellMask::union)
+    }
 }
 
 impl FrameIndex {
@@ -51,17 +60,10 @@ impl FrameIndex {
             return vec![later.mode.size.to_rect()];
         }
         let changed_area = |tile: usize| {
-            let [old, new] = lumas.map(|it| it.0[tile]);
-            let [old_sum, new_sum] =
-                [old, new].map(|cells| cells.into_iter().map(usize::from).sum::<usize>());
+            let [old_sum, new_sum] = lumas.map(|it| it.0[tile].into_iter().map(usize::from).sum::<usize>());
             let has_new_backdrop = old_sum.abs_diff(new_sum) >= MIN_BACKDROP_DELTA * CELLS_PER_TILE;
             let has_new_id = { self.states[tile].id } != { later.states[tile].id };
-            let cells = (0..CELLS_PER_TILE).filter(|&cell| old[cell].abs_diff(new[cell]) > MIN_THRESHOLD);
-            let masks = cells.map(|cell| CellMask {
-                columns: 1 << (cell % CELLS_ACROSS),
-                rows: 1 << (cell / CELLS_ACROSS),
-            });
-            let mask = masks.reduce(CellMask::union).filter(|_| has_new_id || has_new_backdrop)?;
+            let mask = lumas[0].changed_cells(lumas[1], tile).filter(|_| has_new_id || has_new_backdrop)?;
             Some(mask.area(tile as u16, self.mode.size))
         };
         (0..self.states.len()).filter_map(changed_area).collect()
