@@ -31,6 +31,8 @@ fn required(tool: &Value) -> Vec<&str> {
 async fn every_tool_takes_every_way_of_leaving_an_argument_out() {
     let host = MockHost::start(|_| Reply::Text("Done.")).await;
     let service = Service::start_with("none", &host.config(), &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
+    // While capture is paused, a wait fails at once.
+    service.post("/api/pause", json!({})).await;
     let tools = exchange(&service, "tools/list", Value::Null).await["result"]["tools"].take();
     for params in [json!({"cursor": null, "_meta": null}), json!([])] {
         assert_eq!(exchange(&service, "tools/list", params).await["result"]["tools"], tools);

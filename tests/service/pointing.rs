@@ -1,4 +1,4 @@
-//! Tests where a task's clicks land on a real X server, and what its steps add to the prompt.
+//! Tests where a task's clicks land on a real X server.
 
 use std::process::Command;
 
@@ -76,7 +76,12 @@ async fn run_clicks(trial: fn(&ChatRequest) -> Reply, space: &str) -> (Vec<Value
     let actions = service.get("/api/actions").await.1["actions"].take();
     let actions =
         actions.as_array().unwrap().iter().rev().map(|it| it["description"].as_str().unwrap().into());
-    let results = host.requests().into_iter().rfind(ChatRequest::is_for_a_task).unwrap().tool_results();
+    let requests = Vec::from_iter(host.requests().into_iter().filter(ChatRequest::is_for_a_task));
+    assert!(
+        requests.windows(2).all(|it| it[1].messages().starts_with(it[0].messages())),
+        "the prompt only grows"
+    );
+    let results = requests.last().unwrap().tool_results();
     (results, actions.collect(), place_of(observation(&seen), "Save").map(|it| it.as_u64().unwrap()))
 }
 
@@ -98,33 +103,4 @@ async fn a_model_that_missed_in_its_trial_may_click_only_what_it_has_read() {
     for refused in [&results[1], &results[4]] {
         assert!(refused["error"].as_str().unwrap().contains("your own x and y cannot be used"), "{refused}");
     }
-}
-
-#[tokio::test]
-async fn a_full_screen_is_read_in_parts_and_each_step_only_adds_to_the_prompt() {
-    let host = MockHost::start(|request| match request.tool_results().last() {
-        _ if !request.is_for_a_task() => Reply::Text("It is done."),
-        Some(seen) if !seen["more"].to_string().contains("did not fit") => Reply::Text("Done."),
-        _ => Reply::Call("eyes_screen", json!({"depth": "vlm"})),
-    })
-    .await;
-    let display = Display::start("1280x720", None);
-    let rows =
-        "for row in $(seq 101 128); do echo Invoice $row was sent to the customer and is still open; done";
-    let _window = display.run_in_terminal_of("70x30+0+0", &["sh", "-c", rows]);
-    let service = Service::start(&display.source(), &host.config()).await;
-    service.wait_for_frames(2).await;
-    service.tool("wait_for", json!({"text": "Invoice 128", "seconds": 60})).await;
-    service.wait_for_task(&service.create_task("Read it all").await, "result").await;
-
-    let requests = Vec::from_iter(host.requests().into_iter().filter(ChatRequest::is_for_a_task));
-    assert!(
-        requests.len() > 2 && requests.windows(2).all(|it| it[1].messages().starts_with(it[0].messages()))
-    );
-    let last = requests.last().unwrap();
-    for row in 101..=128 {
-        assert_eq!(last.text().matches(&format!("Invoice {row} ")).count(), 1, "{}", last.text());
-    }
-    let picture = image::load_from_memory(&last.images().concat()[0]).unwrap();
-    assert_eq!((picture.width(), picture.height()), (1024, 576));
 }

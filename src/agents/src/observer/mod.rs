@@ -14,8 +14,8 @@ use base::text::{STOP_WORDS, terms};
 use models::pointing::{Coordinates, PointingSpace};
 use protocol::{ScreenPhrase, Size};
 
-/// A step may add 1,500 tokens. The rest is for the call, the chat template and the note on what is left out.
-const RESULT_TOKENS: usize = 1300;
+/// A step may add 1,500 tokens. The rest is for the call, the chat template, a note, and errors of the estimate.
+const RESULT_TOKENS: usize = 1250;
 /// An observation gets this much text whatever else its step has cost.
 const MIN_TEXT_TOKENS: usize = 150;
 

@@ -41,7 +41,7 @@ fn a_screen_that_fits_is_given_whole_each_time_in_the_models_coordinates() {
 fn looking_again_reads_a_full_screen_to_its_end_with_no_phrase_twice() {
     let mut observer = observer();
     let mut read = Vec::new();
-    for _ in 0..8 {
+    for _ in 0..10 {
         read.extend(look(&mut observer, rows(300)).phrases.into_iter().map(|it| it.text));
     }
     assert_eq!(read, Vec::from_iter(rows(300).into_iter().map(|it| it.text)));
@@ -73,9 +73,9 @@ fn after_keys_the_text_goes_first_and_after_the_pointer_the_picture() {
     use PictureNeed::{AfterText, BeforeText};
     for (need, has_vision, count, has_picture, is_whole) in [
         (AfterText, true, 10, true, true),
-        (AfterText, true, 45, false, true),
-        (BeforeText, true, 45, true, false),
-        (BeforeText, false, 45, false, true),
+        (AfterText, true, 35, false, true),
+        (BeforeText, true, 35, true, false),
+        (BeforeText, false, 35, false, true),
     ] {
         let mut observer = observer();
         observer.set_model(PointingSpace::Thousandths, has_vision);

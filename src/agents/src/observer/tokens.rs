@@ -1,4 +1,4 @@
-//! Estimates what a task's JSON and pictures cost. The estimates are meant to be a little high.
+//! Estimates what a task's JSON and pictures cost.
 
 use protocol::Size;
 use serde::Serialize;
@@ -8,16 +8,26 @@ const PATCH_SIDE: u32 = 32;
 /// A picture's label, and the notice before it.
 const LABEL_TOKENS: usize = 50;
 
-/// Counts by the kind of character, since a result is largely numbers and models take those digit by digit.
+/// A screen is largely numbers, names and codes, which take up to twice the tokens that prose of their length does.
 pub fn of_text(text: &str) -> usize {
-    let tenths = |character: char| match character {
-        ' ' => 1,
-        'a'..='z' => 2,
-        'A'..='Z' => 6,
-        _ if character.is_ascii_punctuation() => 5,
-        _ => 10,
-    };
-    text.chars().map(tenths).sum::<usize>().div_ceil(10)
+    let before = [' '].into_iter().chain(text.chars());
+    before.zip(text.chars()).map(tenths_of_a_token).sum::<usize>().div_ceil(10)
+}
+
+/// Tokenisers split between letters, digits and punctuation, take digits singly, and break up what is not a word.
+/// These weights are fitted to SmolLM2's.
+fn tenths_of_a_token((before, character): (char, char)) -> usize {
+    let is_consonant = |letter: char| !"aeiouy".contains(letter.to_ascii_lowercase());
+    match (before, character) {
+        (' ', '0'..='9') => 20,
+        (' ', ' ') => 3,
+        (_, ' ') => 0,
+        ('a'..='z' | 'A'..='Z', 'a'..='z') if is_consonant(before) && is_consonant(character) => 4,
+        ('a'..='z' | 'A'..='Z', 'a'..='z') => 1,
+        _ if before.is_ascii_punctuation() && character.is_ascii_punctuation() => 2,
+        _ if character.is_ascii() => 10,
+        _ => 12,
+    }
 }
 
 pub fn of_json(value: &impl Serialize) -> usize {
