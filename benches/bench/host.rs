@@ -107,8 +107,9 @@ pub fn reply(delta: &Value, finish: &str) -> Response {
 fn parse_request(since_call: Duration, body: &[u8]) -> Result<ModelRequest> {
     let request: Value = serde_json::from_slice(body)?;
     let messages = request["messages"].as_array().context("a request has no messages")?;
-    let asked =
-        messages.iter().rposition(|it| it["content"].as_str().is_some_and(|it| it.ends_with(QUESTION)));
+    let asked = messages
+        .iter()
+        .rposition(|it| it["content"].as_str().is_some_and(|it| it.lines().any(|line| line == QUESTION)));
     let mut parsed = ModelRequest { since_call, images: Vec::new(), text: String::new() };
     for content in
         messages[asked.context("a request lacks the question")?..].iter().map(|message| &message["content"])

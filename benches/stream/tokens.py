@@ -38,7 +38,7 @@ def parts(message: Json) -> list[Json]:
 
 def this_turn(request: Json, question: str) -> list[Json]:
     messages: list[Json] = request["messages"]
-    asked = [at for at, it in enumerate(messages) if parts(it)[-1].get("text", "").endswith(question)]
+    asked = [at for at, it in enumerate(messages) if question in parts(it)[-1].get("text", "").splitlines()]
     return messages[asked[-1] :]
 
 

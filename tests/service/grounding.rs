@@ -45,7 +45,7 @@ async fn the_first_request_holds_the_answer_in_any_language_and_the_history_keep
     for (question, best) in [("which toner ran low", TONER), ("Où en est le parcel ?", PARCEL)] {
         let sent = sent_for(&service, &host, question).await;
         assert!(
-            sent.text().ends_with(&format!("| {best}\n[/SCREEN CONTEXT]\n\n{question}")),
+            sent.text().contains(&format!("| {best}\n[/SCREEN CONTEXT]\n\n{question}\n")),
             "{}",
             sent.text()
         );

@@ -95,14 +95,17 @@ impl LocalProvider {
     ) -> Result<StepOutput, ModelError> {
         let grounding = OptionFuture::from(grounding).await.flatten();
         let (block, evidence) = grounding.map(|it| (it.block, it.evidence)).unzip();
+        let has_answer = evidence.as_ref().is_some_and(|evidence| evidence.has_answer());
         if let Some(words) = new_question {
-            let has_answer = evidence.as_ref().is_some_and(|evidence| evidence.has_answer());
             evidence.into_iter().map(StepOutput::Grounded).for_each(send);
             if !has_answer && may_be_about_screen(&words) && !self.models.capabilities().await?.tools {
                 return Ok(StepOutput::NoTools);
             }
         }
-        prompt.messages.extend(block.into_iter().chain([question]).map(Message::User).chain(transcript));
+        let rule = has_answer.then(|| Message::System(prompt::QUOTE_RULE.into()));
+        prompt
+            .messages
+            .extend(block.into_iter().chain([question]).map(Message::User).chain(rule).chain(transcript));
         self.models
             .chat(&prompt, &mut |text| send(StepOutput::Text(text.into())))
             .await
