@@ -42,7 +42,11 @@ impl Focus {
         let answering = findings.screens.iter().chain(&findings.moments).filter(|it| it.answers(question));
         let best = answering.max_by(|a, b| a.found.score.total_cmp(&b.found.score));
         let is_asked_error = |it: &Finding| question.is_about_error && it.found.bearing.has_error;
-        let is_telling = |it: &Finding| !it.is_whole_screen() && (is_message(it) || is_asked_error(it));
+        let is_telling = |it: &Finding| {
+            // An error that lacks the question's words may well be another than the one that is meant.
+            let is_meant = it.found.bearing.has_words || !question.has_keywords();
+            is_meant && !it.is_whole_screen() && (is_message(it) || is_asked_error(it))
+        };
         if best.is_some_and(is_telling) && question.time.is_none() { Self::Narrow } else { Self::Wide }
     }
 }
