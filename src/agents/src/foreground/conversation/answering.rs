@@ -255,7 +255,7 @@ impl Conversation {
             active.followed_up(&self.histories[active.request.origin.party()], &self.params.acting_tools);
         let mut provenance = active.turn.provenance;
         followed
-            .filter(|_| outcome.evidence.is_empty())
+            .filter(|_| !active.turn.has_own_evidence)
             .into_iter()
             .for_each(|it| provenance.inherit(it.clone()));
         self.finish_request(active.request, outcome, remembered, provenance);

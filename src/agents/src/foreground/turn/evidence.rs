@@ -56,6 +56,7 @@ impl Turn {
     }
 
     pub(super) fn cite(&mut self, citations: Vec<Citation>) {
+        self.has_own_evidence |= !citations.is_empty();
         for citation in citations {
             // A later stage cites the same images again, and may have their OCR text by now.
             let is_same = |it: &&mut Citation| {
@@ -63,10 +64,7 @@ impl Turn {
             };
             match self.citations.iter_mut().find(is_same) {
                 Some(known) => *known = citation,
-                None => {
-                    self.citations.push(citation.clone());
-                    self.emit(ChatEvent::Evidence(citation));
-                }
+                None => self.add_citation(citation),
             }
         }
     }
@@ -80,8 +78,14 @@ impl Turn {
         others.retain(|quote| quote.answers && repeated.is_empty() && self.citations.is_empty());
         for quote in repeated.into_iter().chain(others) {
             if self.citations.iter().all(|cited| cited.text != quote.citation.text) {
-                self.cite(vec![quote.citation]);
+                self.has_own_evidence |= quote.answers;
+                self.add_citation(quote.citation);
             }
         }
+    }
+
+    fn add_citation(&mut self, citation: Citation) {
+        self.citations.push(citation.clone());
+        self.emit(ChatEvent::Evidence(citation));
     }
 }

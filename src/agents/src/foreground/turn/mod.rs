@@ -88,6 +88,8 @@ pub struct Turn {
     citations: Vec<Citation>,
     /// What the model was given of the screen with the question.
     quotes: Vec<Quote>,
+    /// The turn has found something for its question, and so does not merely go on from the last answer.
+    pub has_own_evidence: bool,
     /// The phrase for which a screen was kept from the model. The user is told at the end.
     denial: Option<Denial>,
     /// The answer quotes a denied screen, which only an answer without a model can.
@@ -146,6 +148,7 @@ impl Turn {
             due_reminder: None,
             answer: Answer::default(),
             quotes: Vec::new(),
+            has_own_evidence: false,
             citations: Vec::new(),
             denial: None,
             is_private: false,

@@ -18,7 +18,7 @@ const MAX_SCREEN_BYTES: usize = 1400;
 const MAX_MOMENT_BYTES: usize = 1100;
 /// Beside a moment that answers, this much of the screen says what is in front.
 const MAX_BACKDROP_BYTES: usize = 120;
-/// The best match is not always the answer, so this many go with it if they have this share of its score.
+/// The best match is not always the answer, so this many moments go with it. A match needs this share of its score.
 const MAX_RIVALS: usize = 2;
 const MIN_RIVAL_SCORE: f32 = 0.6;
 /// A longer moment is more likely a piece of a page than a message.
@@ -176,23 +176,23 @@ impl Block {
 
     /// Takes the moments best first, and returns them in the order in which they deserve room.
     fn candidates<'a>(&self, moments: &'a [Finding], focus: Focus) -> Vec<&'a Finding> {
-        let (mut answering, mut others): (Vec<_>, Vec<_>) =
-            moments.iter().partition(|it| it.answers(&self.question));
-        let min_score = answering.first().map_or(0.0, |best| best.found.score * MIN_RIVAL_SCORE);
-        answering.retain(|it| it.found.score >= min_score);
-        answering.truncate(1 + MAX_RIVALS);
-        others.retain(|it| {
-            let stands_out =
-                it.found.is_salient || it.found.bearing.has_error || self.question.time.is_some();
-            stands_out && self.is_new(&it.citation.text)
-        });
-        others.sort_by_key(|it| !is_message(it));
-        if focus == Focus::Narrow {
-            // A small word of a language that is not known to us may have matched, so the likeliest message goes too.
-            others.retain(|it| is_message(it));
-            others.truncate(usize::from(answering.len() <= MAX_RIVALS));
+        let question = &self.question;
+        let is_wanted = |it: &&Finding| {
+            let stands_out = it.found.is_salient || it.found.bearing.has_error || question.time.is_some();
+            it.answers(question) || stands_out && self.is_new(&it.citation.text)
+        };
+        let mut others = Vec::from_iter(moments.iter().filter(is_wanted));
+        let best = others.iter().position(|it| it.answers(question)).map(|at| others.remove(at));
+        others.sort_by_key(|it| (!is_message(it), !it.answers(question)));
+        if let Some(best) = best.filter(|_| focus == Focus::Narrow) {
+            let min_score = best.found.score * MIN_RIVAL_SCORE;
+            // The match may be a small word of a language that we do not know, so the likeliest message stays too.
+            let likeliest = others.iter().copied().find(|it| is_message(it) && !it.answers(question));
+            others.retain(|it| it.answers(question) && it.found.score >= min_score);
+            others.extend(likeliest);
+            others.truncate(MAX_RIVALS);
         }
-        [answering, others].concat()
+        best.into_iter().chain(others).collect()
     }
 
     fn is_new(&self, text: &str) -> bool {
