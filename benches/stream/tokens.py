@@ -36,6 +36,10 @@ def parts(message: Json) -> list[Json]:
     return [{"text": content}] if isinstance(content, str) else list(content)
 
 
+def offers(request: Json, tool: str) -> bool:
+    return any(it["function"]["name"] == tool for it in request.get("tools", []))
+
+
 def this_turn(request: Json, question: str) -> list[Json]:
     messages: list[Json] = request["messages"]
     asked = [at for at, it in enumerate(messages) if question in parts(it)[-1].get("text", "").splitlines()]
@@ -88,11 +92,11 @@ class Meter:
     host: ScriptedHost
     cache: Cache
 
-    def costs(self) -> list[int]:
-        """Returns the uncached tokens of each call since the last time, but for the warmings."""
+    def costs(self, tool: str = "create_agent_task") -> list[int]:
+        """Returns the uncached tokens of each call since the last time, of the agent that has that tool."""
         costs = [(self.cache.read(it), it) for it in self.host.requests]
         self.host.requests.clear()
-        return [cost for cost, request in costs if not is_warming(request) and "tools" in request]
+        return [cost for cost, request in costs if not is_warming(request) and offers(request, tool)]
 
     def ask(self, question: str, *, is_staged: bool = False) -> list[int]:
         self.service.call("/api/chat", {"message": question, "progressive": is_staged})
@@ -128,7 +132,7 @@ class Meter:
     def task_steps(self) -> list[int]:
         def script(request: Json) -> Json:
             done = sum(it["role"] == "tool" for it in request["messages"])
-            is_step = "wait_for" in json.dumps(request.get("tools", [])) and done < len(TASK_STEPS)
+            is_step = offers(request, "wait_for") and done < len(TASK_STEPS)
             return call(TASK_STEPS[done][0], **TASK_STEPS[done][1]) if is_step else say("Done.")
 
         self.host.script = script
@@ -138,7 +142,7 @@ class Meter:
             if task["state"] == "failed" or time.monotonic() > deadline:
                 raise RuntimeError(f"the task did not complete: {task}")
             time.sleep(0.2)
-        return self.costs()[1 : 1 + len(TASK_STEPS)]
+        return self.costs("wait_for")[1 : 1 + len(TASK_STEPS)]
 
 
 def in_eight_frames(recording: Recording, message: Message) -> bool:

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::{WorkerLostError, run_low_priority};
-use base::evidence::{Audience, Denial, DenyCheck, ModelImage};
+use base::evidence::{Audience, Denial, DenyCheck};
 use capture::screen_text::ScreenText;
 use capture::stream::Transcript;
 use capture::{CaptureError, SnapshotPermit};
@@ -17,7 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::findings::{Finding, ReplayFindings};
 use super::moments::{MomentKind, Question};
 use super::plan::Framing;
-use super::render::{self, FullFrame, Panel, Rendered, Renderer};
+use super::render::{FullFrame, Rendered, Renderer};
 use super::snapshot::Coverage;
 use super::survey::{Found, Limits};
 
@@ -54,8 +54,8 @@ impl ReplayJob {
         let renderer = Arc::clone(&self.renderer);
         let last_frames = spawn_blocking(move || renderer.last_frames());
         let last_frames = last_frames.await.map_err(|_| WorkerLostError)??;
-        start_checks(last_frames.iter().map(|it| &it.panel.deny_check));
-        Ok(self.filter_denied(last_frames, |frame| &frame.panel.deny_check).await)
+        start_checks(last_frames.iter().map(|it| &it.deny_check));
+        Ok(self.filter_denied(last_frames, |frame| &frame.deny_check).await)
     }
 
     /// Finds the moments that the audience may have. Each screen's text is read, unless it is `known`.
@@ -143,10 +143,8 @@ impl ReplayJob {
         let mut rendered =
             if self.cancel.is_cancelled() { Err(CaptureError::Interrupted) } else { rendered }?;
         let cropped = rendered.crops.keys().map(|&at| &rendered.findings.moments[at].deny_check);
-        let panels = rendered.full_frames.iter().map(|it| &it.panel).chain(&rendered.panels);
-        start_checks(panels.map(|it| &it.deny_check).chain(cropped));
-        rendered.full_frames = self.filter_denied(rendered.full_frames, |it| &it.panel.deny_check).await;
-        rendered.panels = self.filter_denied(rendered.panels, |it| &it.deny_check).await;
+        start_checks(rendered.full_frames.iter().map(|it| &it.deny_check).chain(cropped));
+        rendered.full_frames = self.filter_denied(rendered.full_frames, |it| &it.deny_check).await;
         rendered.findings.coverage = self.coverage.clone();
         let is_empty = rendered.full_frames.is_empty() && rendered.findings.moments.is_empty();
         if is_empty { Err(self.all_withheld()) } else { Ok(rendered) }
@@ -173,11 +171,6 @@ impl ReplayJob {
             }
         }
         allowed
-    }
-
-    pub async fn mosaic(&self, panels: Vec<Panel>) -> Result<Option<ModelImage>, CaptureError> {
-        // One frame alone is already among the pictures.
-        Ok(run_low_priority(move || (panels.len() > 1).then(|| render::mosaic(&panels))).await?)
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Budget {
 impl Budget {
     /// Someone listens for the answer, and each stage adds to what the model has to read before it.
     pub const STAGED: Self =
-        Self { frame_pixels: 960 * 540, crop_pixels: 900_000, moment_frames: 1, panels: 6 };
+        Self { frame_pixels: 960 * 540, crop_pixels: 800_000, moment_frames: 1, panels: 4 };
     pub const FINAL: Self =
         Self { frame_pixels: 1280 * 720, crop_pixels: 1920 * 1080, moment_frames: 3, panels: 0 };
 }
@@ -51,7 +51,7 @@ pub struct RenderPlan {
     pub frames: BTreeSet<FrameRef>,
     /// The place of each moment that gets a crop, and its frame.
     pub crops: Vec<(usize, FrameRef)>,
-    /// The frames of the mosaic. Each is decoded for a crop or a frame anyway.
+    /// The frames of the mosaic. Each shows a moment, and is decoded for its crop or its frame anyway.
     pub panels: BTreeSet<FrameRef>,
 }
 
@@ -85,8 +85,8 @@ impl RenderPlan {
         });
         let framed = Vec::from_iter(framed.map(|it| it.1).take(budget.moment_frames));
         let frames = first_distinct(fixed.iter().chain(&framed), MAX_FRAMES);
-        let decoded = fixed.iter().chain(&framed).filter(|it| frames.contains(it));
-        let panels = first_distinct(decoded.chain(crops.iter().map(|it| &it.1)), budget.panels);
+        let decoded = framed.iter().filter(|it| frames.contains(it)).chain(crops.iter().map(|it| &it.1));
+        let panels = first_distinct(decoded.filter(|it| !fixed.contains(it)), budget.panels);
         Self { frames, crops, panels }
     }
 }
@@ -137,7 +137,7 @@ mod tests {
         let moments = Vec::from_iter((1..=12).map(|frame| moment(frame, 100)).chain(pictures));
         let [crops, frames, panels] = plan(&moments, Framing::WhereNeeded, Budget::STAGED);
         assert_eq!(crops, [1, 2, 3, 21, 22, 4, 5, 6]);
-        assert_eq!((frames, panels), (vec![0, 23, 999], vec![0, 1, 2, 3, 23, 999]));
+        assert_eq!((frames, panels), (vec![0, 23, 999], vec![1, 2, 3, 23]));
     }
 
     #[test]
@@ -149,7 +149,7 @@ mod tests {
 
     #[test]
     fn large_crops_run_out_without_shutting_out_small_ones_and_the_best_moment_is_always_shown() {
-        let moments = [moment(1, 1000), moment(2, 1000), moment(3, 900), moment(4, 100)];
+        let moments = [moment(1, 1000), moment(2, 1000), moment(3, 800), moment(4, 100)];
         assert_eq!(plan(&moments, Framing::WhereNeeded, Budget::FINAL)[0], [1, 2, 4]);
         let [crops, frames, _] = plan(&moments, Framing::WhereNeeded, Budget::STAGED);
         assert_eq!((crops, frames), (vec![3, 4], vec![0, 1, 999]));

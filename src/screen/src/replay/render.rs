@@ -31,13 +31,13 @@ pub struct RenderedImage {
 #[derive(Debug, Clone)]
 pub struct FullFrame {
     pub rendered: RenderedImage,
-    /// The same frame, for the mosaic.
-    pub panel: Panel,
+    pub deny_check: DenyCheck,
+    frame_ref: FrameRef,
 }
 
 impl FullFrame {
     pub fn is_first(&self) -> bool {
-        self.panel.frame_ref.frame == 0
+        self.frame_ref.frame == 0
     }
 
     pub fn is_last(&self) -> bool {
@@ -45,21 +45,13 @@ impl FullFrame {
     }
 }
 
-/// One frame of the mosaic.
-#[derive(Debug, Clone)]
-pub struct Panel {
-    frame_ref: FrameRef,
-    pub deny_check: DenyCheck,
-    caption: String,
-    thumbnail: Arc<Thumbnail>,
-}
-
 /// The findings of a snapshot, with the images that go to a model.
 pub struct Rendered {
     pub findings: ReplayFindings,
-    /// The frames, like the panels, are sorted by screen and then by time.
+    /// The frames are sorted by screen and then by time.
     pub full_frames: Vec<FullFrame>,
-    pub panels: Vec<Panel>,
+    /// Its frames are those of moments, which have passed the deny list.
+    pub mosaic: Option<ModelImage>,
     /// The crops, by the place of their moment in the findings.
     pub crops: BTreeMap<usize, RenderedImage>,
 }
@@ -67,7 +59,8 @@ pub struct Rendered {
 /// The images that are made from one frame.
 struct FrameImages {
     full_frame: Option<FullFrame>,
-    panel: Option<Panel>,
+    /// A panel of the mosaic, with its caption.
+    panel: Option<(String, Thumbnail)>,
     crops: Vec<(usize, RenderedImage)>,
 }
 
@@ -109,14 +102,16 @@ impl Renderer {
 
         let parts = parallel_map(gops, |gop| self.render_gop(gop, &plan, &findings.moments, last_frames));
         let mut rendered =
-            Rendered { findings, full_frames: Vec::new(), panels: Vec::new(), crops: BTreeMap::new() };
+            Rendered { findings, full_frames: Vec::new(), mosaic: None, crops: BTreeMap::new() };
+        let mut panels = Vec::new();
         for part in parts {
             for FrameImages { full_frame, panel, crops } in part? {
                 rendered.full_frames.extend(full_frame);
-                rendered.panels.extend(panel);
+                panels.extend(panel);
                 rendered.crops.extend(crops);
             }
         }
+        rendered.mosaic = (!panels.is_empty()).then(|| mosaic(&panels));
         Ok(rendered)
     }
 
@@ -143,19 +138,17 @@ impl Renderer {
         let end = *frame_refs.last().expect("a chunk is never empty");
         let mut decode = self.pinned(end).decoder_through(end.frame, &self.cancel);
         let render = |&frame_ref: &FrameRef| {
-            let mut full_frame = last_frames.iter().find(|it| it.panel.frame_ref == frame_ref).cloned();
+            let mut full_frame = last_frames.iter().find(|it| it.frame_ref == frame_ref).cloned();
             let mut cropped = plan.crops.iter().filter(|it| it.1 == frame_ref).peekable();
-            let is_panel = plan.panels.contains(&frame_ref);
             let (mut panel, mut crops) = (None, Vec::new());
             if full_frame.is_none() || cropped.peek().is_some() {
                 let picture = decode(frame_ref.frame)?;
                 if full_frame.is_none() && plan.frames.contains(&frame_ref) {
                     full_frame = Some(self.full_frame(frame_ref, &picture));
                 }
-                panel = (is_panel && full_frame.is_none()).then(|| self.panel(frame_ref, &picture));
+                panel = plan.panels.contains(&frame_ref).then(|| self.panel(frame_ref, &picture));
                 crops.extend(cropped.map(|&(at, _)| (at, self.close_up(&moments[at], &picture))));
             }
-            let panel = panel.or_else(|| Some(full_frame.as_ref().filter(|_| is_panel)?.panel.clone()));
             Ok(FrameImages { full_frame, panel, crops })
         };
         frame_refs.iter().map(render).collect()
@@ -165,21 +158,21 @@ impl Renderer {
         &self.snapshot.pinned[frame_ref.screen].1
     }
 
-    fn panel(&self, frame_ref: FrameRef, picture: &Picture) -> Panel {
+    fn panel(&self, frame_ref: FrameRef, picture: &Picture) -> (String, Thumbnail) {
         let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
-        Panel {
-            frame_ref,
-            deny_check: self.text.deny_check(screen, pinned.decodable(frame_ref.frame), &self.epoch),
-            caption: format!("-{}  {screen}", Seconds(pinned.ago(frame_ref.frame))),
-            thumbnail: Arc::new(Thumbnail::new(picture)),
-        }
+        (format!("-{}  {screen}", Seconds(pinned.ago(frame_ref.frame))), Thumbnail::new(picture))
+    }
+
+    fn deny_check(&self, frame_ref: FrameRef) -> DenyCheck {
+        let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
+        self.text.deny_check(screen, pinned.decodable(frame_ref.frame), &self.epoch)
     }
 
     fn full_frame(&self, frame_ref: FrameRef, picture: &Picture) -> FullFrame {
         let (area, reduced) = reduce(picture, self.budget);
         let image = reduced.encode(ImageFormat::Jpeg);
-        let panel = self.panel(frame_ref, &reduced);
-        let image_url = self.image_cache.insert(image.clone(), panel.deny_check.clone(), &self.cancel);
+        let deny_check = self.deny_check(frame_ref);
+        let image_url = self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel);
         let frames = frame_ref.frame..frame_ref.frame + 1;
         let citation = Citation {
             image_url,
@@ -212,7 +205,7 @@ impl Renderer {
                 ocr: LazyOcr::ready(None),
             }
         };
-        FullFrame { rendered: RenderedImage { image, citation }, panel }
+        FullFrame { rendered: RenderedImage { image, citation }, deny_check, frame_ref }
     }
 
     fn close_up(&self, Finding { citation, deny_check, .. }: &Finding, picture: &Picture) -> RenderedImage {
@@ -251,8 +244,8 @@ fn crop(picture: &Picture, region: Rect) -> EncodedImage {
 }
 
 /// Puts the panels in one image, each under its time.
-pub fn mosaic(panels: &[Panel]) -> ModelImage {
-    let panels = panels.iter().map(|panel| (panel.caption.clone(), &*panel.thumbnail));
+fn mosaic(panels: &[(String, Thumbnail)]) -> ModelImage {
+    let panels = panels.iter().map(|(caption, thumbnail)| (caption.clone(), thumbnail));
     ModelImage {
         label: "Overview: each panel is captioned with its time before its screen's last picture".into(),
         kind: ModelImageKind::Mosaic,

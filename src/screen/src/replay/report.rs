@@ -24,7 +24,7 @@ const LAST_STAGE_NOTE: &str = " Add what is new or correct what you said, or SKI
 
 pub enum ReplayStage {
     Endpoint { coverage: Coverage, last_frames: Vec<FullFrame> },
-    Overview { rendered: Arc<Rendered>, mosaic: Option<ModelImage> },
+    Overview(Arc<Rendered>),
     NoChangeOverview(Rendered),
     Detail(Arc<Rendered>),
     Final(Rendered),
@@ -93,14 +93,14 @@ struct ScreenTextJson<'a> {
 
 impl ReplayStage {
     pub fn has_next(&self) -> bool {
-        matches!(self, Self::Endpoint { .. } | Self::Overview { .. })
+        matches!(self, Self::Endpoint { .. } | Self::Overview(_))
     }
 
     /// Builds the output. Call this when the stage is delivered, so that its age is true.
     pub fn into_output(self) -> ToolOutput {
         let coverage = match &self {
             Self::Endpoint { coverage, .. } => coverage,
-            Self::Overview { rendered, .. } | Self::Detail(rendered) => &rendered.findings.coverage,
+            Self::Overview(rendered) | Self::Detail(rendered) => &rendered.findings.coverage,
             Self::NoChangeOverview(rendered) | Self::Final(rendered) => &rendered.findings.coverage,
         };
         let Coverage { snapshot_id, ref unread, ref withheld, .. } = *coverage;
@@ -130,9 +130,9 @@ impl ReplayStage {
                     ..output("endpoint", CoverageJson::Whole(coverage), None, ENDPOINT_NOTE, images)
                 }
             }
-            Self::Overview { rendered, mosaic } => {
+            Self::Overview(rendered) => {
                 let firsts = frames(&rendered.full_frames, |it| it.is_first() && !it.is_last());
-                let images = mosaic.iter().cloned().chain(firsts).collect();
+                let images = rendered.mosaic.iter().cloned().chain(firsts).collect();
                 output("overview", gaps, Some(rendered), OVERVIEW_NOTE, images)
             }
             Self::NoChangeOverview(rendered) => {

@@ -22,7 +22,7 @@ use super::survey::Limits;
 
 /// The text of these is at most about 2,000 tokens, and in stages half of that. Only the best get pictures.
 const FINAL_LIMITS: Limits = Limits { moments: 14, bytes_per_moment: 600, has_pictures: true };
-const STAGED_LIMITS: Limits = Limits { moments: 8, bytes_per_moment: 400, has_pictures: true };
+const STAGED_LIMITS: Limits = Limits { moments: 6, bytes_per_moment: 300, has_pictures: true };
 const MAX_STAGES: usize = 3;
 
 pub struct ReplayStages {
@@ -90,8 +90,7 @@ async fn produce(
         return send(ReplayStage::NoChangeOverview(rendered));
     }
     let rendered = Arc::new(rendered);
-    let mosaic = job.mosaic(rendered.panels.clone()).await?;
-    send(ReplayStage::Overview { rendered: Arc::clone(&rendered), mosaic })?;
+    send(ReplayStage::Overview(Arc::clone(&rendered)))?;
     send(ReplayStage::Detail(rendered))
 }
 
