@@ -19,8 +19,8 @@ use support::service::Service;
 use support::until;
 use support::voice_client::VoiceClient;
 
-/// Without the screen's text beside the question, the answer has to come from replay.
-const NO_GROUNDING: &str = "[eyes]\ngrounding = false\n";
+/// Without the screen's text beside the question, or a tool that reads it, the answer has to come from replay.
+const ONLY_REPLAY: &str = "[eyes]\nenabled = false\n";
 const QUESTION: &str = "What was that error on my screen?";
 /// This is long enough for a busy CPU, and is the longest timeout that a speech host may be given.
 const TIMEOUT_SECONDS: u64 = 600;
@@ -88,7 +88,7 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
     let clip = Clip::with_flash();
     let hosts = section("model", &chat.address, 200) + &section("model.vision", &vision.address, 100);
     // The clip loops, so that the message has flashed within whatever period the model asks for.
-    let service = serve(&clip.source(), &format!("loop = true\n{hosts}{NO_GROUNDING}")).await;
+    let service = serve(&clip.source(), &format!("loop = true\n{hosts}{ONLY_REPLAY}")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     let reply = ask(&service).await;
@@ -132,7 +132,7 @@ async fn a_real_window_that_has_closed_reaches_the_model_in_its_first_request() 
 async fn a_model_without_tools_or_vision_is_told_the_message() {
     let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let clip = Clip::with_flash();
-    let service = serve(&clip.source(), &(section("model", &chat.address, 40) + NO_GROUNDING)).await;
+    let service = serve(&clip.source(), &(section("model", &chat.address, 40) + ONLY_REPLAY)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     ask(&service).await;

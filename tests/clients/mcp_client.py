@@ -40,6 +40,8 @@ async def replay(client):
     assert not result.is_error and message in result.content[0].text, result.content[0]
     pictures = [base64.b64decode(block.data) for block in result.content if block.type == "image"]
     assert pictures and all(it.startswith((b"\x89PNG", b"\xff\xd8")) for it in pictures)
+    labels = [block.text for block in result.content[1:] if block.type == "text"]
+    assert len(labels) == len(pictures) and all("of the screen at scale" in it for it in labels), labels
     assert reports
 
 

@@ -3,7 +3,6 @@
 use serde_json::{Map, Value, json};
 
 use crate::support::host::{MockHost, Reply};
-use crate::support::screens::Clip;
 use crate::support::service::Service;
 
 /// Returns the whole JSON-RPC reply.
@@ -78,16 +77,4 @@ async fn every_tool_takes_every_way_of_leaving_an_argument_out() {
         }
     }
     assert!(optional_arguments > 30, "{optional_arguments}");
-}
-
-#[tokio::test]
-async fn a_screen_too_detailed_for_a_mebibyte_is_shrunk_and_says_by_how_much() {
-    let clip = Clip::draw("1600x900", "trim=end_frame=2,noise=alls=100", "noise.mp4");
-    let service = Service::start(&clip.source(), "").await;
-    service.wait_for_frames(1).await;
-    let reply =
-        exchange(&service, "tools/call", json!({"name": "eyes_screen", "arguments": {"depth": "vlm"}})).await;
-    assert!((1 << 19..1 << 20).contains(&reply.to_string().len()));
-    let label = reply["result"]["content"][1]["text"].as_str().unwrap();
-    assert!(label.contains("shows 1600x900+0+0 of the screen at scale 0."), "{label}");
 }

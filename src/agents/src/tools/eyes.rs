@@ -49,7 +49,7 @@ pub struct WaitFor {
 pub struct ScreenArgs {
     /// `ocr` reads the text, and `vlm` adds a picture.
     depth: Option<Depth>,
-    /// By default the first.
+    /// A screen's name. Leave it out for the first.
     screen: Option<String>,
     /// What to look for.
     question: Option<String>,
