@@ -154,12 +154,21 @@ def test_settings_are_checked_tried_saved_and_applied(page, serve, visit, model,
     assert not (service.folder / "data/settings.toml").exists()
     assert_usable(page)
 
+    page.get_by_text("More settings").first.click()
+    page.locator('[name="model.context_tokens"]').fill("20000")
+    with page.expect_response(lambda reply: reply.request.method == "PATCH") as saved:
+        save.click()
+    assert saved.value.json()["awaiting_restart"] == []
+    assert model.url in service.call("GET", "/api/status")["model"]["hosts"][0]["url"]
+
+    page.get_by_role("button", name="Screens").click()
+    page.locator('[name="replay.seconds"]').fill("30")
     save.click()
     page.get_by_role("button", name="Restart now").click()
     expect(page.get_by_text("The box has restarted.")).to_be_visible()
-    assert model.url in service.call("GET", "/api/status")["model"]["hosts"][0]["url"]
 
     page.get_by_role("link", name="System").click()
+    expect(page.get_by_text("Limits of the chat host: a context of 20000 tokens.")).to_be_visible()
     page.get_by_role("button", name="Run the checks").click()
     expect(page.get_by_text("OCR read a test picture")).to_be_visible()
     assert_usable(page)
