@@ -45,7 +45,9 @@ def test_a_still_screen_is_not_drawn_again_and_a_change_is_previewed_where_it_is
     def point_and_look():
         place = next(places)
         page.evaluate("darkAfterPart = []")
-        subprocess.run(["xdotool", "mousemove", str(place), "200"], env=os.environ | {"DISPLAY": desktop.name}, check=True)
+        subprocess.run(
+            ["xdotool", "mousemove", str(place), "200"], env=os.environ | {"DISPLAY": desktop.name}, check=True
+        )
         decoded = page.evaluate("decoded")
         eventually("more frames", lambda: page.evaluate("decoded") > decoded + 10)
         return [place] in page.evaluate("darkAfterPart")
