@@ -169,7 +169,7 @@ def measure(binary: Path, recordings: Recordings) -> None:
                 service.wait_for_frames(recording.truth.frames // 2)
                 steps = meter.task_steps()
                 service.wait_for_frames(recording.truth.frames + FPS // 2)
-                service.text(1)  # This returns when all has been read.
+                text, _ = service.text(600)  # This returns when all has been read.
                 meter.costs()
                 answered = [it for message in messages if (it := meter.until_answered(message))]
                 replays = [meter.whole_replay(it) for it in messages[:STAGED_QUESTIONS]]
@@ -177,6 +177,7 @@ def measure(binary: Path, recordings: Recordings) -> None:
                 {
                     "Recording": f"`{recording.name}`",
                     "Questions": len(messages),
+                    "In the text": sum(holds(text, it.text) for it in messages),
                     "In one call": sum(len(it) == 1 for it in answered),
                     "In two": sum(len(it) == 2 for it in answered),
                     "In eight frames": sum(in_eight_frames(recording, it) for it in messages),

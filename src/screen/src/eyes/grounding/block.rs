@@ -14,8 +14,8 @@ use crate::incidents::IncidentSummary;
 use crate::replay::{Finding, Question, ReplayFindings};
 
 /// These limits are for all screens together. The largest block is about 900 tokens.
-const MAX_SCREEN_BYTES: usize = 1400;
-const MAX_MOMENT_BYTES: usize = 1100;
+const MAX_SCREEN_BYTES: usize = 1200;
+const MAX_MOMENT_BYTES: usize = 1200;
 /// Beside a moment that answers, this much of the screen says what is in front.
 const MAX_BACKDROP_BYTES: usize = 120;
 /// The best match is not always the answer, so this many moments go with it. A match needs this share of its score.
@@ -161,8 +161,8 @@ impl Block {
         let mut bytes = 0;
         for moment in self.candidates(&findings.moments, focus) {
             let text = describe(findings, moment);
-            if chosen.is_empty() || bytes + text.len() <= MAX_MOMENT_BYTES {
-                bytes += text.len();
+            if chosen.is_empty() || bytes + rows::size(&text) <= MAX_MOMENT_BYTES {
+                bytes += rows::size(&text);
                 chosen.push((moment, text));
             }
         }

@@ -89,6 +89,11 @@ pub fn weigh(rows: &mut [Row], question: &Question) {
     }
 }
 
+/// Counts a text's bytes against a budget. A digit is a token by itself, and so costs what three letters do.
+pub fn size(text: &str) -> usize {
+    text.len() + 2 * text.bytes().filter(u8::is_ascii_digit).count()
+}
+
 /// Returns the rows that fit, in their order, with a mark for each cut between them.
 pub fn cut(rows: &[Row], max_bytes: usize) -> Vec<String> {
     let mut order = Vec::from_iter(0..rows.len());
@@ -97,7 +102,7 @@ pub fn cut(rows: &[Row], max_bytes: usize) -> Vec<String> {
     });
     let mut bytes = 0;
     order.retain(|&at| {
-        let size = rows[at].text.len() + "\n| ".len();
+        let size = size(&rows[at].text) + "\n| ".len();
         let fits = bytes + size <= max_bytes;
         bytes += if fits { size } else { 0 };
         fits
