@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::capabilities::positive_u32;
 use crate::error::{CallError, TokenCounts};
-use crate::limit::{Limit, numbers};
+use crate::limit::{Limit, has_phrase, numbers};
 
 const MAX_QUOTED_CHARS: usize = 300;
 
@@ -32,6 +32,8 @@ const OVERFLOW_PHRASES: &[&str] = &[
 ];
 /// llama-server ends every running request with this when their shared cache is full.
 const POOL_PHRASES: &[&str] = &["context size has been exceeded", "failed to find a memory slot"];
+/// The model wrote a call that the host could not read. The rest of such a message quotes the model.
+const BAD_CALL_PHRASES: &[&str] = &["parse tool call", "parsing tool call", "parse input at"];
 /// In an error's message, the size of the context follows one of these.
 const CONTEXT_PHRASES: &[&str] = &[
     "context length",
@@ -61,16 +63,18 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Call
     let text = text.map_or_else(|| String::from_utf8_lossy(body), Into::into);
 
     let words = format!("{text} {} {}", error["type"], error["code"]).to_lowercase();
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let mentions = |phrases: &[&str]| has_phrase(&words, phrases);
     let status = if status == 200 { positive_u32(&error["code"]).unwrap_or(500) } else { status.into() };
     let message = format!("{} (HTTP {status})", sanitize(&summarise_body(&text))).trim_start().to_owned();
 
     match status {
         401 | 403 => CallError::Unauthorized(message),
+        500 if mentions(BAD_CALL_PHRASES) => CallError::Failed(message),
         _ if mentions(POOL_PHRASES) => CallError::PoolFull(message),
         _ if status == 413 || mentions(OVERFLOW_PHRASES) => {
             CallError::Overflow { message, counts: token_counts(error, &text.to_lowercase()) }
         }
+        408 | 429 | 502..=504 => CallError::Unavailable { status, message, retry_after },
         _ if mentions(&["not support chat", "not a chat model"]) => CallError::NotForChat(message),
         // A template's refusal often comes as a server error, which no retry would mend.
         400 | 404 | 422 | 500 if !Limit::named_by(&message, usize::MAX).is_empty() => {
@@ -81,7 +85,6 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Call
         }
         _ if mentions(IMAGE_PHRASES) && mentions(UNSUPPORTED_PHRASES) => CallError::NoVision,
         404 | 405 => CallError::NotFound(message),
-        408 | 429 | 502..=504 => CallError::Unavailable { status, message, retry_after },
         500 | 505.. => CallError::Failed(message),
         _ => CallError::Rejected(message),
     }

@@ -31,7 +31,7 @@ pub struct Lessons {
     /// What the trial of pointing found.
     pub pointing: Option<PointingSpace>,
     limits: Vec<(Limit, Timestamp)>,
-    guessed_once: Vec<Limit>,
+    guessed_once: Vec<(Limit, Timestamp)>,
 }
 
 impl Lessons {
@@ -54,11 +54,13 @@ impl Lessons {
         capabilities
     }
 
-    /// A guess that makes answers worse is kept only when it has helped twice.
+    /// A guess that makes answers worse is kept only when it has helped twice within a limit's lifetime.
     pub fn learn(&mut self, finding: Finding, now: Timestamp) {
+        self.guessed_once.retain(|(_, expires)| now < *expires);
+        let is_new = |limit| self.guessed_once.iter().all(|(other, _)| *other != limit);
         match finding {
-            Finding::Guessed(limit) if !limit.is_free() && !self.guessed_once.contains(&limit) => {
-                self.guessed_once.push(limit);
+            Finding::Guessed(limit) if !limit.is_free() && is_new(limit) => {
+                self.guessed_once.push((limit, now + LIMIT_LIFETIME));
             }
             Finding::Named(limit) | Finding::Guessed(limit) => {
                 tracing::info!(model = self.stated.name, "keeping to a limit of its host: {limit}");

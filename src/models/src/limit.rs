@@ -65,7 +65,7 @@ impl Limit {
     /// Returns the limits that an error's message may mean, likeliest first, for a request with this many images.
     pub fn named_by(message: &str, images: usize) -> Vec<Self> {
         let words = message.split(" (HTTP ").next().unwrap_or_default().to_lowercase();
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        let mentions = |phrases: &[&str]| has_phrase(&words, phrases);
         let refuses = |phrases: &[&str]| mentions(phrases) && mentions(REFUSING);
         let smallest_number = numbers(&words).min();
         let image_limit =
@@ -127,6 +127,12 @@ impl fmt::Display for Limit {
             Self::Context(tokens) => write!(f, "a context of {tokens} tokens"),
         }
     }
+}
+
+/// A phrase counts only from the start of a word, or "encountered" would speak of a count.
+pub fn has_phrase(text: &str, phrases: &[&str]) -> bool {
+    let mut found = phrases.iter().flat_map(|phrase| text.match_indices(phrase));
+    found.any(|(at, _)| !text[..at].ends_with(char::is_alphabetic))
 }
 
 /// Returns the whole numbers that stand as words of their own, which leaves out those in a model's name.

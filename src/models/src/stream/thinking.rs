@@ -119,13 +119,19 @@ impl ThinkingFilter {
 
     fn drop_unopened_block(&mut self) {
         let before_block = &self.pending[..self.first_block().map_or(self.pending.len(), |(start, _)| start)];
-        let end = TAGS.iter().filter_map(|(_, close)| Some(before_block.find(close)? + close.len())).min();
-        if let Some(end) = end.filter(|_| !self.is_past_reasoning) {
-            self.pending.drain(..end);
+        let tag = TAGS.iter().filter_map(|(_, close)| Some((before_block.find(close)?, close.len()))).min();
+        if let Some((start, length)) = tag.filter(|&(at, _)| !self.is_past_reasoning && !self.is_quoted(at)) {
+            self.pending.drain(..start + length);
             self.answer.clear();
             self.habit = Reasoning::Unopened;
             self.is_past_reasoning = true;
         }
+    }
+
+    /// A model that has answered without reasoning is speaking of a tag that it puts after a space or a quote.
+    fn is_quoted(&self, tag_start: usize) -> bool {
+        let before = self.answer.chars().chain(self.pending[..tag_start].chars()).next_back();
+        self.habit == Reasoning::Harmless && matches!(before, Some(' ' | '`' | '"' | '\''))
     }
 
     fn may_be_reasoning(&self) -> bool {

@@ -201,6 +201,22 @@ async fn nothing_is_learned_from_a_change_that_did_not_help() {
 }
 
 #[tokio::test]
+async fn nothing_is_learned_from_a_fault_that_passes() {
+    for (status, message) in [
+        (500, "Failed to parse tool call arguments as JSON: syntax error - unexpected end of input"),
+        (500, "error parsing tool call: raw='{', err=unexpected end of JSON input"),
+        (500, "failed to encode image on device 0: an illegal memory access was encountered"),
+        (500, "unknown error while loading revision main"),
+        (503, "the state of llama3.2-vision is unknown"),
+    ] {
+        let server = MockHost::answering([MockResponse::error(status, message), MockResponse::text("Fine.")]);
+        let models = models(config::HostConfig { attempts: 2, ..server.host() }, None, None);
+        assert_eq!(requests_to_answer(&server, &models, replay()).await, 2, "{message}");
+        assert!(server.chats()[0] == server.chats()[1] && limits(&models).is_empty(), "{message}");
+    }
+}
+
+#[tokio::test]
 async fn a_model_without_tools_is_told_so_and_a_task_is_not_left_to_it() {
     let server = refusing(400, "It does not support tools", |it| it.get("tools").is_some());
     let models = models(server.host(), None, None);
@@ -272,4 +288,15 @@ fn a_limit_is_tried_again_after_an_hour() {
     let mut lessons = Lessons::new(Capabilities::assumed("model".into(), ServerKind::Vllm));
     lessons.learn(Finding::Named(Limit::NoTools), at(0));
     assert_eq!([59, 61].map(|minutes| lessons.capabilities(at(minutes)).tools), [false, true]);
+}
+
+#[test]
+fn two_guesses_that_are_hours_apart_prove_nothing() {
+    let mut lessons = Lessons::new(Capabilities::assumed("model".into(), ServerKind::Vllm));
+    let has_tools_after_a_guess = |minutes| {
+        let now = Timestamp::default() + Duration::from_mins(minutes);
+        lessons.learn(Finding::Guessed(Limit::NoTools), now);
+        lessons.capabilities(now).tools
+    };
+    assert_eq!([0, 120, 121].map(has_tools_after_a_guess), [true, true, false]);
 }

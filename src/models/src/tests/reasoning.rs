@@ -57,6 +57,14 @@ fn a_closing_tag_from_the_screen_can_be_quoted() {
 }
 
 #[test]
+fn a_model_that_does_not_reason_can_name_a_closing_tag() {
+    for reply in ["It ends with </think> in Qwen.", "Look for `[/THINK]`."] {
+        assert_eq!(filter(Reasoning::Harmless, "", reply), (reply.into(), reply.into(), Reasoning::Harmless));
+    }
+    assert_eq!(filter(Reasoning::Harmless, "", "Or 22?\n</think>8443").2, Reasoning::Unopened);
+}
+
+#[test]
 fn reasoning_that_arrives_together_with_its_closing_tag_is_not_passed_on() {
     let pieces = ["Port 22, or no. ", "</think>", "Use 8443."].map(|piece| event(json!({"content": piece})));
     let mut streamed = String::new();
