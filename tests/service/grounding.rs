@@ -122,6 +122,10 @@ async fn a_spoken_question_is_pinned_at_the_press_and_read_by_the_host_meanwhile
         assert!(warming.text().contains(PARCEL), "{}", warming.text());
         if is_forgotten {
             service.output(&["eyes", "forget", "--text", "8841"]).await;
+            service.ask("Thanks").await;
+            let has_turn = |it: &ChatRequest| it.text().contains("Thanks");
+            let again = until("the next warming", async || host.warmings().pop().filter(has_turn)).await;
+            assert!(!again.text().contains(PARCEL), "{}", again.text());
         }
         client.say("Was war das").await;
         client.event("done").await;

@@ -210,11 +210,20 @@ async fn a_card_number_is_masked_wherever_it_is_stored_and_its_frame_is_not_kept
 #[tokio::test]
 async fn focused_text_is_denied_with_its_screen() {
     let clip = at_the_bank();
-    let service = Service::start(&clip.source(), "[privacy]\nstrict = true").await;
+    let host = MockHost::start(|_| Reply::Text("Nothing.")).await;
+    let service = Service::start(&clip.source(), &(host.config() + "[privacy]\nstrict = true")).await;
     service.wait_for_frames(2).await;
     service
         .post("/api/host/context", json!({"app": "browser", "title": "Acme", "focused_text": SECRET}))
         .await;
     let (_, refusal) = service.post("/api/tools/eyes_screen", json!({"depth": "accessibility"})).await;
     assert_eq!(refusal["error"]["code"], "denied");
+
+    for question in ["What did I type 500 seconds ago?", "What have I typed?"] {
+        let report = json!({"app": "browser", "title": "Acme", "focused_text": SECRET});
+        service.post("/api/host/context", report).await;
+        service.ask(question).await;
+        let sent = host.requests().pop().unwrap().text();
+        assert!(sent.contains("Acme") && !sent.contains(SECRET), "{sent}");
+    }
 }

@@ -38,7 +38,7 @@ use snapshot::Snapshot;
 pub(crate) use snapshot::frame_citation;
 use stages::ReplayStages;
 use survey::Limits;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use view::ScrubSessions;
@@ -116,7 +116,7 @@ impl Replay {
         self.find(&ReplayWindow::default(), question, ANSWER_LIMITS, audience, None).await
     }
 
-    /// Searches for a model, and waits only until `deadline` for reading that has fallen behind.
+    /// Searches for a model, and waits only until `deadline` for other replays and for reading that is behind.
     pub(crate) async fn search_by(
         &self,
         question: Question,
@@ -185,7 +185,11 @@ impl Replay {
         deadline: Option<Instant>,
     ) -> Result<ReplayFindings, CaptureError> {
         let epoch = self.capture.epoch()?;
-        let (snapshot, permit) = self.pin(window, &question).await?;
+        let pinning = self.pin(window, &question);
+        let (snapshot, permit) = match deadline {
+            Some(deadline) => timeout_at(deadline, pinning).await.unwrap_or(Err(CaptureError::Busy)),
+            None => pinning.await,
+        }?;
         let mut job = ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience);
         job.deadline = deadline;
         job.find_only(question, limits, None).await

@@ -109,14 +109,13 @@ impl Eyes {
         let basis = self.basis().filter(|_| self.is_grounding())?;
         let report = self.companion.report().ok();
         let is_about_files = report.as_deref().is_some_and(|report| report::is_about_files(words, report));
-        let pinned = pinned.filter(|it| self.holds(&it.basis) && !is_about_files);
+        let pinned = pinned.filter(|it| self.is_current(it) && !is_about_files);
         let mut block = Block::new(Question::new(words), pinned.as_ref().map(|it| &it.seen));
-        if !is_about_files {
-            self.add_screens(&mut block).await;
-        }
+        let has_focus = report.as_ref().is_some_and(|report| report.focused_text.is_some());
+        let is_focus_allowed = async { has_focus && self.may_show_reported_screens().await };
+        let may_quote = !is_about_files && tokio::join!(is_focus_allowed, self.add_screens(&mut block)).0;
         if let Some(report) = report {
-            // The focused text is part of a screen, and so is withheld with it.
-            let may_quote = !is_about_files && block.evidence.denial.is_none();
+            let may_quote = may_quote && block.evidence.denial.is_none();
             block.add_note(report::format(&report, may_quote, &self.companion.earlier_windows()));
         }
         let (lines, mut evidence, seen) = block.finish();
@@ -133,6 +132,19 @@ impl Eyes {
         });
         let block = Vec::from_iter(earlier.into_iter().chain(added)).join("\n\n");
         (!block.is_empty() && self.holds(&basis)).then_some(Grounding { block, evidence, seen, basis })
+    }
+
+    /// Returns whether a block may still be sent.
+    pub fn is_current(&self, grounding: &Grounding) -> bool {
+        self.is_grounding() && self.holds(&grounding.basis)
+    }
+
+    /// The focused text is part of the present screen, which a search of the past need not have checked.
+    async fn may_show_reported_screens(&self) -> bool {
+        let screens = self.replay.capture.screen_names().filter(|it| self.companion.report_on(it).is_some());
+        let checks = join_all(screens.map(|screen| self.check_latest_frame(screen, Audience::Other)));
+        let verdicts = timeout(STREAM_TIMEOUT, checks).await;
+        verdicts.is_ok_and(|all| !all.iter().any(|it| matches!(it, Err(CaptureError::Denied(_)))))
     }
 
     fn basis(&self) -> Option<Basis> {
@@ -155,7 +167,7 @@ impl Eyes {
                 Ok(findings) => findings,
                 Err(CaptureError::Denied(denial)) => return block.add_denial(denial),
                 Err(error @ CaptureError::NotKept(_)) => {
-                    return block.add_note(format!("Nothing is known: {error}."));
+                    return block.add_note(format!("That time is not covered here: {error}."));
                 }
                 Err(_) => return,
             };

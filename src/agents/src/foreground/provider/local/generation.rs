@@ -55,10 +55,10 @@ impl LocalProvider {
 
     /// Has the host read all of the next prompt that is known. Dropping the handle stops that.
     pub(super) fn warm(&self, history: &History, pinned: Option<SharedGrounding>) -> AbortOnDropHandle<()> {
-        let (models, mut prompt) = (self.models.clone(), self.prefix(history));
+        let (models, eyes, mut prompt) = (self.models.clone(), Arc::clone(&self.eyes), self.prefix(history));
         AbortOnDropHandle::new(tokio::spawn(async move {
+            let pinned = OptionFuture::from(pinned).await.flatten().filter(|it| eyes.is_current(it));
             // Chat templates reject a conversation that does not end with a user message.
-            let pinned = OptionFuture::from(pinned).await.flatten();
             prompt.messages.push(Message::User(pinned.map_or_else(|| "?".into(), |it| it.block)));
             models.warm(&prompt).await;
         }))
