@@ -88,11 +88,14 @@ const ORDER_OPENERS: &[&str] = &[
     "click", "type", "press", "run", "install", "set", "turn", "start", "stop", "cancel",
 ];
 
-/// Nearly every question in English has one of these, and few in other languages do.
-const ENGLISH_WORDS: &[&str] = &[
-    "what", "who", "how", "why", "when", "where", "which", "the", "you", "is", "are", "does", "did", "can",
-    "any", "anything",
-];
+/// These may come before an order.
+const LEAD_INS: &[&str] = &["please", "ok", "okay", "hey", "now", "and", "then", "also", "just"];
+/// Before "you", one of these makes an order of what is written as a question.
+const REQUEST_VERBS: &[&str] = &["can", "could", "would", "will"];
+const QUESTION_WORDS: &[&str] = &["what", "who", "how", "why", "when", "where", "which"];
+
+/// Nearly every question in English has a question word or one of these, and few in other languages do.
+const ENGLISH_WORDS: &[&str] = &["the", "you", "is", "are", "does", "did", "can", "any", "anything"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
@@ -120,9 +123,13 @@ impl Intent {
 /// Returns `false` only for a greeting or an order that does not point at the screen. It goes without the screen's
 /// text, so that a memory or a goal which the model makes of it keeps the user's authority.
 pub fn takes_screen_text(message: &str) -> bool {
-    let opener = words(message).find(|word| word != "please");
-    let is_order =
-        opener.is_some_and(|word| ORDER_OPENERS.contains(&word.as_str())) && !message.contains('?');
+    let words = Vec::from_iter(words(message).filter(|word| !LEAD_INS.contains(&word.as_str())));
+    let is_order = match Vec::from_iter(words.iter().map(String::as_str))[..] {
+        ref all if all.iter().any(|word| QUESTION_WORDS.contains(word)) => false,
+        [verb, "you", opener, ..] if REQUEST_VERBS.contains(&verb) => ORDER_OPENERS.contains(&opener),
+        [opener, ..] => ORDER_OPENERS.contains(&opener) && !message.contains('?'),
+        [] => false,
+    };
     !is_order || may_be_about_screen(message)
 }
 
@@ -130,7 +137,7 @@ pub fn takes_screen_text(message: &str) -> bool {
 /// cannot be told.
 pub fn may_be_about_screen(message: &str) -> bool {
     let is_foreign_question = message.trim_end().ends_with(['?', '？', '؟'])
-        && !words(message).any(|word| ENGLISH_WORDS.contains(&word.as_str()));
+        && !words(message).any(|word| [QUESTION_WORDS, ENGLISH_WORDS].iter().any(|it| it.contains(&&*word)));
     Intent::detect(message) != Intent::Other || Question::new(message).is_about_error || is_foreign_question
 }
 
@@ -172,10 +179,18 @@ mod tests {
             "Qu'était écrit ?",
             "Open this",
             "Hi, who wrote?",
+            "thanks and which printer ran out",
+            "Can you remember what the code was?",
         ] {
             assert!(takes_screen_text(message), "{message}");
         }
-        for message in ["Remember that I take tea", "Please open the settings", "Thanks!"] {
+        for message in [
+            "Remember that I take tea",
+            "Please open the settings",
+            "Thanks!",
+            "Could you please remember that I take tea?",
+            "Okay, now click OK.",
+        ] {
             assert!(!takes_screen_text(message), "{message}");
         }
     }
