@@ -61,7 +61,10 @@ impl Registry {
     /// Returns the agent's tools, always in the same order so that a host's prompt cache stays valid.
     pub fn specs(&self, agent: Agent) -> Vec<ToolSpec> {
         let mut specs = Vec::from_iter(self.offered(Some(agent)).map(|listing| listing.spec.clone()));
-        specs.iter_mut().for_each(|spec| drop_what_only_programs_need(&mut spec.parameters));
+        // A model reads every keyword as text, and learns nothing from this one.
+        for keywords in specs.iter_mut().filter_map(|spec| spec.parameters.as_object_mut()) {
+            keywords.shift_remove("additionalProperties");
+        }
         specs
     }
 
@@ -209,19 +212,6 @@ fn schema<T: Tool>() -> Value {
     // Some chat templates fail on a tool that has no `properties`.
     schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
     schema.to_value()
-}
-
-/// A model reads every keyword as text, and learns nothing from these.
-fn drop_what_only_programs_need(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    keywords.retain(|keyword, value| match keyword.as_str() {
-        "additionalProperties" | "format" => false,
-        "default" => *value != false,
-        _ => true,
-    });
-    keywords.get_mut("items").into_iter().for_each(drop_what_only_programs_need);
-    let properties = keywords.get_mut("properties").and_then(Value::as_object_mut);
-    properties.into_iter().flat_map(|it| it.values_mut()).for_each(drop_what_only_programs_need);
 }
 
 /// Describes an optional argument by its type alone, so that a model leaves it out instead of writing `null`.
