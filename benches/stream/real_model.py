@@ -14,7 +14,7 @@ from .messages import SCENES
 from .recorder import FPS, Message
 from .recordings import Recordings
 from .report import table
-from .service import playing, serving
+from .service import Service, playing
 from .tokens import BASELINE_TOKENS
 
 TURNS = 20
@@ -95,6 +95,14 @@ def measure_cache(binary: Path, recordings: Recordings) -> None:
     table([row, {"Server": "Aim", "Times sooner": 10, "With the warmings": "90%", "Cached, in questions": "90%"}])
 
 
+def answer_or_failure(service: Service, question: str) -> str:
+    """A small model may call tools until its steps run out, or never stop writing."""
+    try:
+        return service.ask(question, SLOW_TIMEOUT)
+    except RuntimeError:
+        return "(The turn failed.)"
+
+
 def measure_answers(binary: Path, recordings: Recordings) -> None:
     """Takes the messages that have a code from each recording in turn, and asks each its question."""
 
@@ -104,17 +112,18 @@ def measure_answers(binary: Path, recordings: Recordings) -> None:
     chosen = [it for it in chain(*zip_longest(*map(coded, SCENES))) if it][:QUESTIONS]
     rows: list[dict[str, object]] = []
     # Ollama's build uses the processor's vector instructions, and the kit's llama-server does not.
-    keys = (*model_keys(os.environ["AFTERIMAGE_TEST_OLLAMA_URL"]), f"model.name = '{MODEL}'", "model.context_tokens = 8192")
-    with serving(binary, "none", *keys) as service:
-        service.wait_for_frames(0)
-        service.ask("Hello", SLOW_TIMEOUT)  # The host reads the instructions before any ring is running.
+    keys = (
+        *model_keys(os.environ["AFTERIMAGE_TEST_OLLAMA_URL"]),
+        f"model.name = '{MODEL}'",
+        "model.context_tokens = 8192",
+    )
     for name in dict(chosen):
         recording = recordings.get(name)
         with playing(binary, recording, *keys) as service:
             service.wait_for_frames(recording.truth.frames + FPS // 2)
             service.text(1)
             for message in (message for scene, message in chosen if scene == name):
-                answer, code = service.ask(message.question, SLOW_TIMEOUT), CODE.findall(message.text)[0]
+                answer, code = answer_or_failure(service, message.question), CODE.findall(message.text)[0]
                 cells = {"Code": code, "Right": int(code in answer), "Answer": " ".join(answer.split())}
                 rows.append({"Question": message.question, **cells})
     print(f"\n## What {MODEL} answers")

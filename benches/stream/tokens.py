@@ -17,12 +17,13 @@ from .messages import SCENES
 from .recorder import FPS, Message
 from .recordings import Recording, Recordings
 from .report import table
-from .service import TIMEOUT, Service, playing
+from .service import Service, playing
 
 PIXELS_PER_TOKEN = 32 * 32  # As Qwen3-VL counts.
 BASELINE_FRAMES = 8
 BASELINE_TOKENS = BASELINE_FRAMES * 1280 * 720 // PIXELS_PER_TOKEN
 STAGED_QUESTIONS = 3
+TASK_TIMEOUT = 300
 # A wait is followed by the same observation as an action, and needs no keyboard.
 TASK_STEPS: list[tuple[str, Json]] = [
     ("eyes_screen", {}),
@@ -137,7 +138,7 @@ class Meter:
 
         self.host.script = script
         route = f"/api/tasks/{self.service.call('/api/tasks', {'goal': 'Read the screen'})['id']}"
-        deadline = time.monotonic() + TIMEOUT
+        deadline = time.monotonic() + TASK_TIMEOUT
         while (task := self.service.call(route))["state"] != "completed":
             if task["state"] == "failed" or time.monotonic() > deadline:
                 raise RuntimeError(f"the task did not complete: {task}")
