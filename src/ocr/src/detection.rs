@@ -10,7 +10,7 @@ use petgraph::unionfind::UnionFind;
 use picture::{crop, dimensions, shrink};
 use protocol::{Rect, Size};
 
-use crate::line::{MIN_BASELINE_STEP, MIN_LEVEL_WIDTH, TextLine};
+use crate::line::{MIN_LEVEL_WIDTH, TextLine};
 use crate::networks::Networks;
 use crate::{OcrError, tiling};
 
@@ -196,7 +196,7 @@ fn split_at_steps(cells: &[TextLine], lines: &mut Vec<TextLine>) {
             .then(|| (at, (before.baseline - after.baseline).abs()))
     });
     match steps.max_by(|a, b| a.1.total_cmp(&b.1)) {
-        Some((at, step)) if step >= MIN_BASELINE_STEP * whole.cap_height => {
+        Some((at, step)) if step >= whole.min_step() => {
             split_at_steps(&cells[..at], lines);
             split_at_steps(&cells[at..], lines);
         }

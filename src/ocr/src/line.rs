@@ -6,9 +6,10 @@ use protocol::Rect;
 
 /// The depth of descenders below the baseline, in cap heights.
 const DESCENT: f32 = 0.3;
-/// Over this many cap heights, a baseline is found so exactly that a step of that many begins another line.
+/// The top of ascenders above the baseline, in cap heights.
+const ASCENT: f32 = 1.1;
+/// Over this many cap heights, a baseline is found so exactly that a small step in it begins another line.
 pub const MIN_LEVEL_WIDTH: f32 = 4.0;
-pub const MIN_BASELINE_STEP: f32 = 0.17;
 
 /// The position and size of a line of text, in pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -20,13 +21,20 @@ pub struct TextLine {
 }
 
 impl TextLine {
+    /// Returns the line that has this [`area`](Self::area).
+    pub fn of_area(area: Rect) -> Self {
+        let cap_height = area.height as f32 / (ASCENT + DESCENT);
+        let baseline = area.y as f32 + ASCENT * cap_height;
+        Self { left: area.x as f32, right: area.right() as f32, baseline, cap_height }
+    }
+
     pub fn width(self) -> f32 {
         self.right - self.left
     }
 
     /// Returns the bounding box of the letters, from ascenders to descenders.
     pub fn area(self) -> Rect {
-        self.band(1.1, -DESCENT)
+        self.band(ASCENT, -DESCENT)
     }
 
     /// Returns the middle band of the letters, which never touches that of another line.
@@ -63,13 +71,24 @@ impl TextLine {
     pub fn adjoins(self, other: Self) -> bool {
         let small = self.cap_height.min(other.cap_height);
         let large = self.cap_height.max(other.cap_height);
-        // The size and the baseline of a letter or two are hard to tell.
-        let width = self.width().min(other.width()) / large;
-        let tolerance = if width < 2.0 { 1.6 } else { 1.33 };
-        let step = if width < MIN_LEVEL_WIDTH { 0.3 } else { MIN_BASELINE_STEP };
+        // The size of a letter or two is hard to tell.
+        let tolerance = if self.width().min(other.width()) < 2.0 * large { 1.6 } else { 1.33 };
         self.left.max(other.left) - self.right.min(other.right) < large
-            && (other.baseline - self.baseline).abs() < step * large
+            && (other.baseline - self.baseline).abs() < 0.3 * large
+            && !self.steps_to(other)
             && large < tolerance * small
+    }
+
+    /// Returns whether both are long, and not quite level, as a tooltip is with the prose that it lies on.
+    pub fn steps_to(self, other: Self) -> bool {
+        let large = self.cap_height.max(other.cap_height);
+        self.width().min(other.width()) >= MIN_LEVEL_WIDTH * large
+            && (other.baseline - self.baseline).abs() >= self.min_step().max(other.min_step())
+    }
+
+    /// Returns the least distance in pixels at which two baselines are not one.
+    pub fn min_step(self) -> f32 {
+        0.14 * self.cap_height.max(10.0)
     }
 
     pub fn scaled(self, factor: f32) -> Self {

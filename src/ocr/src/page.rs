@@ -5,6 +5,7 @@ use picture::Planes;
 use protocol::Rect;
 
 use crate::layout::{TextBlock, gap};
+use crate::line::TextLine;
 use crate::phrase::Phrase;
 use crate::selection::Strength;
 use crate::word::Word;
@@ -156,14 +157,8 @@ fn is_one_phrase(left: &Phrase, right: &Phrase, has_card_fields: bool) -> bool {
     // A log pads what it puts in brackets, as in `[  OK  ]`.
     let is_bracketed =
         (left.text.ends_with('[') || right.text.starts_with(']')) && gap <= MAX_SYMBOL_DISTANCE * height;
-    is_card || (gap <= height || is_bracketed) && may_share && is_similar_size && are_level(left, right)
-}
-
-/// A tooltip that lies on prose is seldom quite level with it. A word or two may only seem not to be.
-fn are_level(left: &Phrase, right: &Phrase) -> bool {
-    let height = left.area.height.max(right.area.height);
-    let step = left.area.y.abs_diff(right.area.y).min(left.area.bottom().abs_diff(right.area.bottom()));
-    left.area.width.min(right.area.width) < 3 * height || step < (height / 8).max(2)
+    let are_level = !TextLine::of_area(left.area).steps_to(TextLine::of_area(right.area));
+    is_card || (gap <= height || is_bracketed) && may_share && is_similar_size && are_level
 }
 
 #[cfg(test)]

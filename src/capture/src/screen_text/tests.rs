@@ -189,6 +189,21 @@ fn a_line_keeps_its_last_letter_beside_something_that_flickers() {
 }
 
 #[test]
+fn a_note_that_lies_on_a_line_is_an_entry_of_its_own() {
+    const PROSE: &str = "The parcel was handed to the carrier today";
+    let mut film = Film::new();
+    let mut picture = write(blank(), (9, 100), 20, PROSE);
+    film.show(&picture, 10);
+    imageops::replace(&mut picture, &GrayImage::from_pixel(160, 26, Luma([240])), 136, 83);
+    film.show(&write(picture, (144, 103), 20, "Seat 48 is taken"), 10);
+    assert!(
+        film.texts().starts_with(&[PROSE]) && film.lines().contains(&("Seat 48 is taken", 10, None)),
+        "{:?}",
+        film.lines()
+    );
+}
+
+#[test]
 fn a_page_that_returns_is_not_read_again_and_a_still_one_gives_no_update() {
     let (mut film, lines) = (Film::new(), log(6));
     film.show(&page(&lines, 0), 5);

@@ -163,6 +163,7 @@ impl LineTracker {
         let is_cut = |it: &Entry| it.shares_track(phrase) && has_moved(it);
         let is_leaving = |it: &Entry| {
             is_cut(it)
+                && phrase.area.width <= it.phrase.area.width + 2 * phrase.area.height
                 && (phrase.area.width + phrase.area.height < it.phrase.area.width
                     || phrase.doubt_count() > it.phrase.doubt_count())
         };

@@ -152,7 +152,10 @@ impl Lines {
         let core = known.line().core();
         let appearance = search.unread.appearance(core);
         let since = appearance.map_or(search.times.now(), |it| search.times.of(it.frame));
-        let earlier = stale.iter_mut().find(|it| it.line.known.line().core().intersects(core));
+        let earlier = stale.iter_mut().find(|it| {
+            let old = &it.line.known;
+            old.line().core().intersects(core) && (old.may_show_more() || !old.line().steps_to(known.line()))
+        });
         let track = match earlier {
             Some(earlier) => {
                 earlier.has_successor = true;
