@@ -20,6 +20,8 @@ pub struct Answer {
 struct StepText {
     /// The model has been told that it may say SKIP.
     may_skip: bool,
+    /// The length of the answer before this step.
+    start: usize,
     streamed: String,
     /// The sentence in progress, with the space before it. Its first `released` bytes are in the answer.
     sentence: String,
@@ -35,13 +37,13 @@ impl Answer {
 
     pub fn begin_step(&mut self, may_skip: bool) {
         self.earlier.append(&mut self.step.accepted);
-        self.step = StepText { may_skip, ..StepText::default() };
+        self.step = StepText { may_skip, start: self.text.len(), ..StepText::default() };
     }
 
     /// Forgets the earlier sentences, because the answer to a new question may well repeat them.
     pub fn restart(&mut self) {
         self.earlier.clear();
-        self.step = StepText::default();
+        self.step = StepText { start: self.text.len(), ..StepText::default() };
     }
 
     /// Returns whether this step might yet turn out to say nothing.
@@ -72,6 +74,13 @@ impl Answer {
             self.release();
         }
         self.text[before..].to_owned()
+    }
+
+    /// Keeps only `rest` of this step, whose start has turned out to be reasoning. Nothing is released twice.
+    pub fn drop_reasoning(&mut self, rest: &str) {
+        self.text.truncate(self.step.start);
+        self.step = StepText { may_skip: self.step.may_skip, start: self.step.start, ..StepText::default() };
+        self.push(rest);
     }
 
     /// Returns the rest of what the step adds.

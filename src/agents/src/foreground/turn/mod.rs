@@ -224,9 +224,11 @@ impl Turn {
     }
 
     fn on_reply(&mut self, Reply { text, mut calls }: Reply, now: Timestamp) {
-        // The streamed text may have been spoken already, so the final reply must match it.
-        if text.trim() != self.answer.streamed().trim() {
-            return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
+        // The streamed text may have been spoken already, so the final reply may lack only reasoning at its start.
+        match self.answer.streamed().trim().strip_suffix(text.trim()) {
+            Some("") => {}
+            Some(_) => self.answer.drop_reasoning(&text),
+            None => return self.fail("model_bad_reply", "the model's reply differs from what it streamed"),
         }
         self.say(Answer::end_step);
         let is_blank = text.trim().is_empty();

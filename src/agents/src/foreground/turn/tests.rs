@@ -177,6 +177,16 @@ fn a_reply_that_differs_from_its_stream_fails() {
 }
 
 #[test]
+fn reasoning_that_is_recognised_after_it_was_streamed_is_not_stored() {
+    let mut bench = Bench::new("hello");
+    bench
+        .send(Input::Text("A greeting calls for a greeting. ".into()))
+        .send(Input::Text("Good morning.".into()))
+        .send(Input::Replied(Reply { text: "Good morning.".into(), calls: Vec::new() }));
+    assert_eq!(bench.outcome(), (ChatState::Completed, "Good morning."));
+}
+
+#[test]
 fn a_model_that_only_calls_tools_is_stopped() {
     let mut bench = Bench::new("hello");
     for _ in 0..MAX_STEPS {
