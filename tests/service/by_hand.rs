@@ -166,7 +166,8 @@ async fn a_key_is_repeated_from_before_there_is_a_computer_until_its_text_appear
     let (outcome, _computer) = tokio::join!(service.output(&repeat), async {
         until("the presses to begin", async || (actions(&service).await.len() == 2).then_some(())).await;
         let display = Display::start("640x360", Some(&name));
-        let firmware = "stty -echo; echo ready; read -rn3; echo Setup Utility";
+        // A key that comes before `stty` is echoed, and must not join the next word.
+        let firmware = "stty -echo; echo; echo ready; read -rn3; echo Setup Utility";
         (Written::by_terminal(&service, &display, firmware).await, display)
     });
     let outcome: Value = serde_json::from_str(&outcome).unwrap();
