@@ -114,7 +114,8 @@ class Llama:
 @contextmanager
 def llama() -> Iterator[Llama]:
     server = Llama(free_port())
-    options = "--parallel 1 --ctx-size 8192 --no-warmup --flash-attn off --host 127.0.0.1"
+    # The kit's build converts half floats in software, so neither the attention nor the cache uses them.
+    options = "--parallel 1 --ctx-size 8192 --no-warmup --flash-attn off -ctk f32 -ctv f32 --host 127.0.0.1"
     files = ["--model", f"{os.environ['TEST_MODELS_DIR']}/{TINY_MODEL}.gguf", "--chat-template-file", str(TEMPLATE)]
     command = ["llama-server", *options.split(), "--port", str(server.port), *files]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

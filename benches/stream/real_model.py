@@ -3,6 +3,7 @@
 import os
 import re
 import statistics
+import sys
 import time
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -79,6 +80,7 @@ def measure_cache(binary: Path, recordings: Recordings) -> None:
                 host.wait_for_warming()
                 while len(calls) < len(host.requests) and time.monotonic() < began + SLOW_TIMEOUT:
                     time.sleep(0.05)
+        print(f"{cached_share(calls[1:])} was cached. The baseline takes some minutes.", file=sys.stderr)
         ours, baseline = statistics.median(waits), baseline_seconds(server, recordings.seed)
 
     calls = calls[1:]
@@ -126,5 +128,6 @@ def measure_answers(binary: Path, recordings: Recordings) -> None:
                 answer, code = answer_or_failure(service, message.question), CODE.findall(message.text)[0]
                 cells = {"Code": code, "Right": int(code in answer), "Answer": " ".join(answer.split())}
                 rows.append({"Question": message.question, **cells})
+                print(rows[-1], file=sys.stderr)  # Each takes long enough to be worth seeing at once.
     print(f"\n## What {MODEL} answers")
     table([*rows, {"Question": "All", "Right": sum(it["Right"] == 1 for it in rows)}, {"Question": "Aim", "Right": 8}])
