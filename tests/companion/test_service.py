@@ -58,7 +58,8 @@ def model():
     hosts = MockHosts(transcript="", answer=SUMMARY, next_call=next_call)
     hosts.requests = []
     with hosts.serving() as port:
-        hosts.config = f'model.url = "127.0.0.1:{port}"\n'
+        # With `pointing` set there is no trial, so any picture would be of the screen.
+        hosts.config = f'model.url = "127.0.0.1:{port}"\nmodel.pointing = "pixels"\n'
         yield hosts
 
 
