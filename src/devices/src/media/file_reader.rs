@@ -15,7 +15,7 @@ use gstreamer_app::AppSink;
 
 use super::check_size;
 use super::frame::RawFrame;
-use super::pipeline::{Pipeline, VideoError};
+use super::pipeline::{Pipeline, UPRIGHT_I420, VideoError};
 use super::stream::running_time;
 use crate::audio::SampleRate;
 use crate::audio::convert::from_bytes;
@@ -51,8 +51,7 @@ impl FileReader {
         };
         let hertz = SampleRate::INPUT.hertz();
         let mono = format!("audioconvert ! audioresample ! audio/x-raw,format=S16LE,channels=1,rate={hertz}");
-        let upright = "videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto";
-        let video = track("video_0", upright)?;
+        let video = track("video_0", UPRIGHT_I420)?;
         let audio = track("audio_0", &mono).ok();
         Ok(Some(Self { video, audio, next_position: Duration::ZERO, _file: file }))
     }

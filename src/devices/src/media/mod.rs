@@ -17,7 +17,7 @@ pub use file_reader::FileReader;
 pub use frame::RawFrame;
 pub(crate) use frame::{BGRX_BYTES, DEFAULT_PERIOD, check_size};
 pub use mp4::write_mp4;
-pub(crate) use pipeline::Pipeline;
+pub(crate) use pipeline::{Pipeline, UPRIGHT_I420};
 pub use pipeline::{VideoError, init};
 pub(crate) use stream::clock_time;
 pub use stream::{Codec, Packet, StreamInfo};

@@ -3,6 +3,9 @@
 use gstreamer as gst;
 use gstreamer::prelude::*;
 
+/// The elements that make a file's decoded video upright and I420.
+pub(crate) const UPRIGHT_I420: &str = "videoconvert ! video/x-raw,format=I420 ! videoflip name=flip";
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct VideoError(pub(crate) String);
@@ -60,6 +63,11 @@ impl Pipeline {
             _ => gst::BusSyncReply::Drop,
         });
         pipeline.connect_deep_element_added(|_, _, element| limit_decoder_memory(element));
+        if let Some(flip) = pipeline.by_name("flip") {
+            // In GStreamer 1.22 it copies upright frames too, unless its direction has changed once.
+            flip.set_property_from_str("video-direction", "180");
+            flip.set_property_from_str("video-direction", "auto");
+        }
         Ok(Self(pipeline))
     }
 

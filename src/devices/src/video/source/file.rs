@@ -9,7 +9,7 @@ use gstreamer::prelude::*;
 use gstreamer_app::AppSink;
 
 use super::{FrameCounters, FrameSource, check_size, sleep_until};
-use crate::media::{Pipeline, RawFrame, VideoError, clock_time};
+use crate::media::{Pipeline, RawFrame, UPRIGHT_I420, VideoError, clock_time};
 use crate::video::{FaultKind, ScreenError};
 
 /// A frame that is this late is dropped, since a live source would have overwritten it.
@@ -113,11 +113,10 @@ impl FilePass {
         }
         std::fs::File::open(path).map_err(|error| missing(&error))?;
         let start = || {
-            let pipeline = Pipeline::build(
-                "filesrc name=input ! decodebin ! videoconvert ! video/x-raw,format=I420 \
-                 ! videoflip video-direction=auto \
-                 ! appsink name=output sync=false max-buffers=1 enable-last-sample=false",
-            )?;
+            let pipeline = Pipeline::build(&format!(
+                "filesrc name=input ! decodebin ! {UPRIGHT_I420} \
+                 ! appsink name=output sync=false max-buffers=1 enable-last-sample=false"
+            ))?;
             pipeline.element::<gst::Element>("input").set_property("location", path);
             pipeline.play()?;
             Ok(Self { output: pipeline.element("output"), pipeline, anchor: None })
