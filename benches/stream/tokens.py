@@ -27,7 +27,7 @@ TASK_TIMEOUT = 300
 # A wait is followed by the same observation as an action, and needs no keyboard.
 TASK_STEPS: list[tuple[str, Json]] = [
     ("eyes_screen", {}),
-    *(("wait_for", {"seconds": 1 + it / 10}) for it in range(3)),
+    *[("wait_for", {"seconds": 1})] * 2,  # A third on a still screen would end the task.
     ("eyes_screen", {"depth": "vlm"}),
 ]
 
