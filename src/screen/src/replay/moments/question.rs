@@ -108,6 +108,14 @@ fn is_short_name(word: &str) -> bool {
     word.len() == 2 && word.chars().all(|it| it.is_ascii_alphabetic() && !"aeiouyAEIOUY".contains(it))
 }
 
+/// Returns the terms within names such as `FileNotFoundException`, which people ask about in separate words.
+fn inner_terms(text: &str) -> Vec<String> {
+    let names = text.split(|it: char| !it.is_ascii_alphabetic()).map(str::as_bytes);
+    let is_one_word = |a: &u8, b: &u8| !(a.is_ascii_lowercase() && b.is_ascii_uppercase());
+    let parts = names.flat_map(|name| name.chunk_by(is_one_word).filter(|part| part.len() < name.len()));
+    parts.flat_map(|part| terms(&String::from_utf8_lossy(part))).collect()
+}
+
 /// Removes a phrase such as "12 seconds ago". One with a fraction names a frame, and is taken as exact.
 fn take_time(words: &mut Vec<&str>) -> Option<AskedTime> {
     let is = |word: &str, any: &[&str]| {
@@ -167,7 +175,9 @@ impl<'a> Relevance<'a> {
         for text in all {
             texts.entry(text).or_insert_with(|| {
                 let terms = terms(text);
-                let likeness = |word: &Word| terms.iter().map(|it| word.likeness(it)).fold(0.0, f32::max);
+                let inner = inner_terms(text);
+                let likeness =
+                    |word: &Word| terms.iter().chain(&inner).map(|it| word.likeness(it)).fold(0.0, f32::max);
                 (Vec::from_iter(words.iter().map(likeness)), severity::of(&terms))
             });
         }
@@ -193,5 +203,16 @@ impl<'a> Relevance<'a> {
 
     pub fn severity(&self, text: &str) -> f32 {
         self.texts[text].1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_words_within_a_name_count() {
+        let rows = ["sh: frob: command not found", "java.io.FileNotFoundException: a.cfg"].map(String::from);
+        assert_eq!(Question::new("which file was not found?").focus(&rows), 1);
     }
 }
