@@ -19,16 +19,16 @@ pub struct AnalyzeArgs {
     /// The question; quotes are optional
     #[arg(required = true)]
     query: Vec<String>,
-    /// From the recording's start, such as 90, 1:30 or 2h5m
+    /// Where in the recording to begin, such as 90, 1:30 or 2h5m
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     start: Option<f64>,
-    /// [default: as much as is on disk]
+    /// Where in the recording to end [default: as much as is on disk]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     end: Option<f64>,
     /// Listen, without looking
     #[arg(long)]
     audio: bool,
-    /// Also try again the chunks that a host has refused
+    /// Also try again the parts that a model has refused
     #[arg(long)]
     retry: bool,
 }
@@ -38,7 +38,7 @@ pub async fn run(client: &Client, analyze: AnalyzeArgs) -> Result<()> {
     if recording.contains(['.', '/']) {
         recording = record::import(client, Path::new(&recording)).await?.to_string();
         eprintln!(
-            "Imported as {:.8}. Ask that next time, and nothing is paid for twice.",
+            "Imported as {:.8}. Ask that next time, and no part is analysed twice.",
             sanitize(&recording)
         );
     }

@@ -35,7 +35,7 @@ pub struct Arguments {
 pub enum Command {
     /// Run the service
     Serve(Overrides),
-    /// Check each device and host, and name the cure for what is wrong
+    /// Check each device and host, and say how to fix what is wrong
     Doctor {
         #[command(flatten)]
         overrides: Overrides,
@@ -47,7 +47,7 @@ pub enum Command {
     Gadget(GadgetCommand),
     /// Ask a question, such as "what was that error?"
     Ask(AskArgs),
-    /// Show how each part is doing
+    /// Show whether the box is working, and what needs attention
     Status,
     /// Print all the text that was shown, also what scrolled past
     Text(super::text::TextArgs),
@@ -64,7 +64,10 @@ pub enum Command {
     /// List the last losses of signal, resets, panics and blue screens
     Incidents(IncidentsArgs),
     /// Switch the computer on or off, or reset it
-    Power { action: super::power::PowerCommand },
+    Power {
+        /// What to do
+        action: super::power::PowerCommand,
+    },
     /// Record a screen to disk; list, import and delete recordings
     Record(RecordArgs),
     /// Ask a question about a recording, such as "when did the spinner hang?"
@@ -75,7 +78,7 @@ pub enum Command {
     Type(super::input::TypeArgs),
     /// Click a text or a point on the computer's screen
     Click(super::input::ClickArgs),
-    /// Have the background agent work the computer, and follow it
+    /// Give the box a task to do on the computer, and follow it
     Task {
         #[command(subcommand)]
         command: Option<TaskCommand>,
@@ -108,7 +111,10 @@ pub enum Command {
         command: Option<super::companion::CompanionCommand>,
     },
     /// Print a shell's completions
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man {
         /// Write a page for each command there instead
@@ -123,11 +129,11 @@ pub enum Command {
     Watch(WatchArgs),
     /// Wait until something happens on the screen
     Wait(WaitArgs),
-    /// List the tools, or call one
+    /// List the tools that models can use, or call one
     Tool(ToolArgs),
-    /// Save the database, the settings, the vault and the clips to a file, or restore them
+    /// Save the database, the settings, the documents and the clips to a file, or restore them
     Backup(BackupArgs),
-    /// Install a signed bundle on the box, or show how the last update went
+    /// Install an update on the box, or show how the last update went
     Update(UpdateArgs),
     /// The steps that the image's units run
     #[command(subcommand, hide = true)]

@@ -22,7 +22,7 @@ pub struct AskArgs {
     /// The question; quotes are optional
     #[arg(required = true)]
     question: Vec<String>,
-    /// Start answering from the first evidence, while more is being prepared
+    /// Start answering from the first pictures, while more are being prepared
     #[arg(long)]
     progressive: bool,
     /// Have the box say the answer aloud too

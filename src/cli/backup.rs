@@ -32,8 +32,9 @@ pub struct BackupArgs {
 
 #[derive(Subcommand)]
 enum BackupCommand {
-    /// Replace the database, the settings and the vault with a backup's. Tokens and stricter privacy settings stay
+    /// Replace the database, the settings and the documents with a backup's. Tokens and stricter privacy settings stay
     Restore {
+        /// The file that `afterimage backup` wrote
         file: PathBuf,
         /// Do not ask first
         #[arg(long, short)]

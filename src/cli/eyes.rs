@@ -12,6 +12,7 @@ use super::client::{Client, parse};
 use super::forget::{self, ForgetArgs};
 use super::search::{self, SearchArgs, format_window};
 use super::terminal::{pluralize, spinner, status_line};
+use super::time::parse_days;
 
 /// A vision model on a CPU is slow.
 const SLOW_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -19,9 +20,9 @@ const MAX_DOUBTS: usize = 10;
 
 #[derive(Subcommand)]
 pub enum EyesCommand {
-    /// Show how the timeline and the deny list stand
+    /// Show what is kept of the screen's text, and how many phrases are denied
     Status,
-    /// Begin to keep the screen's text
+    /// Begin to keep the screen's text on disk, as a timeline that can be searched
     Start,
     /// Stop keeping it; what is stored stays
     Stop,
@@ -42,13 +43,18 @@ pub enum EyesCommand {
     Ask(SearchArgs),
     /// Keep a screen that shows this phrase from the disk and from models; with none, list the phrases
     Deny {
+        /// The phrase; quotes are optional
         phrase: Vec<String>,
         /// Take it off the list instead
         #[arg(long, requires = "phrase")]
         remove: bool,
     },
-    /// Show or set for how many days the timeline is kept
-    Retention { days: Option<u32> },
+    /// Show or set for how long the screen's text is kept
+    Retention {
+        /// A number of days, or a time such as 30d or 2w
+        #[arg(value_parser = parse_days)]
+        days: Option<u32>,
+    },
     /// Delete all that is kept of a span, such as "last 10 minutes", "yesterday" or "all", or of a text
     Forget(ForgetArgs),
 }
@@ -103,7 +109,7 @@ fn format_overview(EyesOverview { eyes, timeline, privacy, watches }: &EyesOverv
     let on_or_off = |flag| if flag { "on" } else { "off" };
     let megabytes = |bytes: i64| bytes as f64 / f64::from(1 << 20);
     let stored = format!(
-        "{}, {:.1} of {:.0} MB, kept {}, frames {}",
+        "{}, {:.1} of {:.0} MB, kept {}, pictures {}",
         pluralize(timeline.entries, "line"),
         megabytes(timeline.bytes),
         megabytes(timeline.max_bytes),
@@ -119,9 +125,22 @@ fn format_overview(EyesOverview { eyes, timeline, privacy, watches }: &EyesOverv
             )
         })
         .unwrap_or_default();
-    let denied = format!("{} phrases denied, strict {}{seen}", privacy.deny.len(), on_or_off(privacy.strict));
+    let denied = format!(
+        "{} denied{}{seen}",
+        pluralize(privacy.deny.len(), "phrase"),
+        if privacy.strict { ", also to the owner" } else { "" }
+    );
     [
-        status_line("eyes", eyes.state, &format!("grounding {}", on_or_off(eyes.grounding)), &[]),
+        status_line(
+            "eyes",
+            eyes.state,
+            if eyes.grounding {
+                "questions go with the screen's text"
+            } else {
+                "questions go without the screen's text"
+            },
+            &[],
+        ),
         status_line("timeline", timeline.state, &stored, &[&timeline.error]),
         status_line("privacy", privacy.state, &denied, &[]),
         status_line("watches", watches.state, &format!("{} set", watches.count), &[&watches.error]),

@@ -16,6 +16,7 @@ pub const FORGET_TIMEOUT: Duration = Duration::from_secs(1800);
 
 #[derive(Args)]
 pub struct ForgetArgs {
+    /// The time to forget
     #[arg(required_unless_present = "text")]
     when: Vec<String>,
     /// Delete only what holds this text; with no span, of any time

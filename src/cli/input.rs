@@ -67,6 +67,7 @@ pub struct ClickArgs {
     /// The point to click, in the screen's pixels
     #[arg(long, value_name = "X,Y", value_parser = parse_point)]
     at: Option<[u32; 2]>,
+    /// Which button
     #[arg(long, default_value = "left")]
     button: ButtonName,
     /// Click twice

@@ -14,17 +14,22 @@ pub enum MemoryCommand {
     /// Remember something
     #[command(visible_alias = "add")]
     Save {
+        /// What to remember; quotes are optional
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Search the memories
     #[command(visible_alias = "search")]
     Recall {
+        /// What to look for
         #[arg(required = true)]
         query: Vec<String>,
     },
     /// Delete a memory
-    Forget { id: u64 },
+    Forget {
+        /// The memory's number, as `memory list` shows it
+        id: u64,
+    },
 }
 
 pub async fn run(client: &Client, command: Option<MemoryCommand>) -> Result<()> {

@@ -29,6 +29,8 @@ mod system;
 mod target;
 mod task;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod tool;

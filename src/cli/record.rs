@@ -55,17 +55,23 @@ enum RecordCommand {
     List,
     /// Show a recording: its gaps, what has been asked of it, and what was seen
     Show {
+        /// The recording: its id, the start of that, or "latest"
         #[arg(default_value = "latest")]
         id: String,
     },
     /// Make a recording of an MP4, MOV, MKV or WebM file
-    Import { file: PathBuf },
+    Import {
+        /// The video file
+        file: PathBuf,
+    },
     /// Save up to two minutes of a recording as an MP4
     Export {
+        /// The recording: its id, the start of that, or "latest"
         id: String,
-        /// From the recording's start, such as 90, 1:30 or 2h5m
+        /// Where in the recording to begin, such as 90, 1:30 or 2h5m
         #[arg(long, value_name = "TIME", value_parser = parse_time)]
         start: Option<f64>,
+        /// Where in the recording to end
         #[arg(long, value_name = "TIME", value_parser = parse_time)]
         end: Option<f64>,
         /// The file to write, or - for standard output [default: a new one, named by the time]
@@ -73,7 +79,10 @@ enum RecordCommand {
         output: Option<PathBuf>,
     },
     /// Delete a recording, and all that was learned from it
-    Delete { id: String },
+    Delete {
+        /// The recording: its id, the start of that, or "latest"
+        id: String,
+    },
 }
 
 pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs) -> Result<()> {

@@ -12,11 +12,12 @@ use serde_json::json;
 
 use super::client::Client;
 use super::terminal::{is_stdout, sanitize, spinner};
+use super::time::parse_time;
 
 #[derive(Args)]
 pub struct FrameArgs {
-    /// Seconds before the last picture, not counting gaps in the signal
-    #[arg(long, value_name = "SECONDS")]
+    /// So long before the last picture, such as 5 or 1m, not counting gaps in the signal
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     ago: Option<f64>,
     #[command(flatten)]
     saving: SaveArgs,
@@ -24,8 +25,8 @@ pub struct FrameArgs {
 
 #[derive(Args)]
 pub struct ClipArgs {
-    /// How much to save [default: all that is kept]
-    #[arg(long)]
+    /// How much to save, such as 20 or 1m [default: all that is kept]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     seconds: Option<f64>,
     #[command(flatten)]
     saving: SaveArgs,

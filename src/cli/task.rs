@@ -26,6 +26,7 @@ pub enum TaskCommand {
     /// Queue a task, such as "turn on virtualisation in the BIOS"
     #[command(visible_alias = "create")]
     Add {
+        /// What to do; quotes are optional
         #[arg(required = true)]
         goal: Vec<String>,
         /// Follow it to its end
@@ -33,23 +34,39 @@ pub enum TaskCommand {
         wait: bool,
     },
     /// Show a task and its steps
-    Show { id: u64 },
+    Show {
+        /// The task's number, as `task list` shows it
+        id: u64,
+    },
     /// Follow a task to its end
-    Wait { id: u64 },
+    Wait {
+        /// The task's number, as `task list` shows it
+        id: u64,
+    },
     /// Replace a task's goal
     #[command(visible_alias = "update")]
     Steer {
+        /// The task's number, as `task list` shows it
         id: u64,
+        /// The new goal
         #[arg(required = true)]
         goal: Vec<String>,
     },
     /// Stop a task
-    Cancel { id: u64 },
-    /// Delete a task, with its steps and the turns that quote it
-    Delete { id: u64 },
+    Cancel {
+        /// The task's number, as `task list` shows it
+        id: u64,
+    },
+    /// Delete a task, with its steps and the answers that quote it
+    Delete {
+        /// The task's number, as `task list` shows it
+        id: u64,
+    },
     /// Answer a task that waits for you; for a confirmation, with yes or no
     Respond {
+        /// The task's number, as `task list` shows it
         id: u64,
+        /// Your answer
         #[arg(required = true)]
         message: Vec<String>,
     },

@@ -56,6 +56,7 @@ pub fn pluralize(count: impl Display, thing: &str) -> String {
 
 /// Formats a component's state, with any reason, error or fix on the lines below.
 pub fn status_line(name: &str, state: impl Display, detail: &str, remarks: &[&Option<String>]) -> String {
+    let state = state.to_string().replace('_', " ");
     let line = format!("{name:<14} {state:<12} {detail}").trim_end().to_owned() + "\n";
     remarks.iter().copied().flatten().fold(line, |lines, remark| lines + &format!("{:<14} {remark}\n", ""))
 }

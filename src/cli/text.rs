@@ -21,7 +21,7 @@ const POLL_OVERLAP: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct TextArgs {
-    /// How far back to go, such as 90 or 5m. More than the ring keeps needs the timeline [default: all of the ring]
+    /// How far back to go, such as 90 or 5m. To go beyond the last minute, `afterimage eyes start` must be in effect [default: all that is in memory]
     #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with_all = ["when", "recording"])]
     since: Option<f64>,
     /// Go on printing each new line; with --json, one object a line

@@ -11,15 +11,18 @@ use serde_json::{Map, Value};
 
 use super::client::{Client, escape, parse};
 use super::terminal::{print_json, spinner};
+use super::time::parse_time;
 
 /// This is longer than any tool may take.
 const CALL_TIMEOUT: Duration = Duration::from_secs(1000);
+/// These arguments are numbers of seconds in every tool that has them.
+const DURATION_ARGUMENTS: [&str; 4] = ["seconds", "ago", "start", "end"];
 
 #[derive(Args)]
 pub struct ToolArgs {
     /// The tool to call
     name: Option<String>,
-    /// One JSON object, or pairs such as seconds=20
+    /// One JSON object, or pairs such as query=error or seconds=1m
     arguments: Vec<String>,
 }
 
@@ -74,9 +77,12 @@ fn request_body(arguments: &[String], schema: &Value) -> Result<String> {
         let (key, value) = pair
             .split_once('=')
             .with_context(|| format!("'{pair}' is neither KEY=VALUE nor a JSON object"))?;
-        let parsed =
-            serde_json::from_str(value).ok().filter(|_| schema["properties"][key]["type"] != "string");
-        fields.insert(key.to_owned(), parsed.unwrap_or_else(|| value.into()));
+        let is_text = schema["properties"][key]["type"] == "string";
+        let parsed = serde_json::from_str(value).ok().filter(|_| !is_text);
+        let seconds = || {
+            parse_time(value).ok().filter(|_| !is_text && DURATION_ARGUMENTS.contains(&key)).map(Value::from)
+        };
+        fields.insert(key.to_owned(), parsed.or_else(seconds).unwrap_or_else(|| value.into()));
     }
     Ok(Value::Object(fields).to_string())
 }

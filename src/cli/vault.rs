@@ -18,17 +18,22 @@ pub enum VaultCommand {
     List,
     /// Add PDF, DOCX, HTML, Markdown, text, PNG or JPEG files. One that fails does not stop the others
     Add {
+        /// The files to add
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
     /// Search the documents
     Search {
+        /// What to look for
         #[arg(required = true)]
         query: Vec<String>,
     },
     /// Delete a document
     #[command(visible_alias = "delete")]
-    Remove { id: u64 },
+    Remove {
+        /// The document's number, as `vault list` shows it
+        id: u64,
+    },
 }
 
 pub async fn run(client: &Client, command: Option<VaultCommand>) -> Result<()> {

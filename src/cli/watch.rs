@@ -49,7 +49,7 @@ pub struct Condition {
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["text", "still", "no_signal"])]
     gone: Option<Option<String>>,
     /// When the screen has been still for so long
-    #[arg(long, value_name = "SECONDS", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     still: Option<f64>,
     /// When the signal drops
     #[arg(long)]
@@ -57,8 +57,8 @@ pub struct Condition {
     /// Look only at this part of the screen
     #[arg(long, value_name = "WxH+X+Y", requires = "condition", conflicts_with = "no_signal")]
     region: Option<Region>,
-    /// Begin so long ago, as far as the ring reaches
-    #[arg(long, value_name = "SECONDS", value_parser = parse_time, requires = "condition")]
+    /// Begin so long ago, as far as the screen is still in memory
+    #[arg(long, value_name = "TIME", value_parser = parse_time, requires = "condition")]
     since: Option<f64>,
     /// Which screen [default: the first]
     #[arg(long, value_name = "NAME", requires = "condition")]
@@ -74,7 +74,7 @@ pub struct WatchArgs {
     /// Then keep the clip, instead of saying so
     #[arg(long, requires = "condition")]
     clip: bool,
-    /// Then call this [[webhook]] of the configuration
+    /// Then call the webhook of this name in the configuration
     #[arg(long, value_name = "NAME", requires = "condition", conflicts_with = "clip")]
     webhook: Option<String>,
     /// Every time, and not just the next
@@ -90,7 +90,10 @@ enum WatchCommand {
     Firings,
     /// End a watch
     #[command(visible_alias = "remove")]
-    Cancel { id: u64 },
+    Cancel {
+        /// The watch's number, as `watch list` shows it
+        id: u64,
+    },
 }
 
 #[derive(Args)]
@@ -99,7 +102,7 @@ pub struct WaitArgs {
     #[command(flatten)]
     condition: Condition,
     /// Give up after so long, with exit code 124
-    #[arg(long, value_name = "SECONDS", value_parser = parse_time, default_value_t = 60.0)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time, default_value = "1m")]
     timeout: f64,
     /// At a timeout, save the screen here: as a PNG if the name ends so, and otherwise as a JPEG
     #[arg(long, value_name = "FILE")]

@@ -28,7 +28,7 @@ async fn too_large_a_ring_is_refused_when_it_is_set_and_reduced_when_it_was_stor
     service.crash_and_restart().await;
     let memory = &service.status().await["memory"];
     assert_eq!([&memory["state"], &memory["ring_bytes"]], [&json!("reduced"), &json!(376 << 20)]);
-    assert!(service.output(&["status"]).await.contains("leaves 376 for each ring"));
+    assert!(service.output(&["status"]).await.contains("leaves 376 for each screen's video"));
     assert_eq!(change(&service, json!({"replay.seconds": 30})).await.0, 200);
     assert_eq!(change(&service, json!({"memory.max_megabytes": 2048})).await.0, 200);
     service.restart().await;

@@ -10,11 +10,12 @@ use crate::support::until;
 #[tokio::test]
 async fn a_setting_takes_effect_at_the_restart_that_it_asks_for() {
     let mut service = Service::start("none", "").await;
-    let changes = ["screen.0.name=42", "replay.seconds=20", "voice.api_key=hunter2"];
+    let changes = ["screen.0.name=42", "replay.seconds=2m", "voice.api_key=hunter2"];
     let set = service.run(&[&["settings", "set"], &changes[..]].concat()).await;
     let printed = String::from_utf8(set.stdout).unwrap();
     assert!(
-        printed.contains("settings  replay.seconds = 20\n") && printed.contains("voice.api_key = [secret]"),
+        printed.starts_with("replay.seconds = 120 (was the default)\n")
+            && printed.contains("voice.api_key = [secret]"),
         "{printed}"
     );
     assert!(
@@ -22,6 +23,15 @@ async fn a_setting_takes_effect_at_the_restart_that_it_asks_for() {
         "{printed}"
     );
     assert_eq!(service.status().await["screens"][0]["name"], "main");
+    assert!(
+        service
+            .output(&["settings", "set", "replay.seconds=120"])
+            .await
+            .starts_with("Nothing has changed.\n")
+    );
+    assert!(service.output(&["settings"]).await.contains("settings  replay.seconds = 120\n"));
+    let unset = service.output(&["settings", "unset", "replay.seconds"]).await;
+    assert!(unset.starts_with("replay.seconds = the default (was 120)\nThese take"), "{unset}");
 
     service.restart().await;
     assert_eq!(service.status().await["screens"][0]["name"], "42");

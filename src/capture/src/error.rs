@@ -26,7 +26,7 @@ pub enum CaptureError {
     Busy,
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemoryError),
-    #[error("the snapshot is too old to go on with")]
+    #[error("this replay is too old to go on with; ask again")]
     Expired,
     #[error("the replay was interrupted")]
     Interrupted,

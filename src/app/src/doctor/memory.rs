@@ -14,7 +14,7 @@ pub fn check(config: &Config, service: Option<&MemoryStatus>) -> Vec<Check> {
         service.map_or((plan.ring_bytes, plan.misfit()), |it| (it.ring_bytes, it.error.clone()));
     let fit = match misfit {
         Some(misfit) => Check::warning("memory", misfit, "Lower the first setting, or raise the second."),
-        None => Check::ok("memory", format!("each ring may hold {} MiB", ring_bytes / MIB)),
+        None => Check::ok("memory", format!("each screen's last minute may take {} MiB", ring_bytes / MIB)),
     };
     let swap = service.map(|status| evaluate_swap(status.swap_guard, heap::has_swap()));
     [fit].into_iter().chain(evaluate_controller(cgroup::has_memory_controller())).chain(swap).collect()
@@ -23,7 +23,7 @@ pub fn check(config: &Config, service: Option<&MemoryStatus>) -> Vec<Check> {
 fn evaluate_controller(is_present: bool) -> Option<Check> {
     (!is_present).then(|| {
         Check::warning(
-            "cgroup",
+            "memory limit",
             "the kernel has no memory controller, so the unit's MemoryMax and MemorySwapMax do nothing",
             "Add `cgroup_enable=memory` to the kernel's command line (/boot/firmware/cmdline.txt), and reboot.",
         )

@@ -76,7 +76,7 @@ impl MemoryPlan {
         (self.missing_bytes > 0).then(|| {
             format!(
                 "the screens and `replay.max_megabytes` need {needed} MiB of memory, and \
-                 `memory.max_megabytes` allows {limit}, which leaves {ring} for each ring"
+                 `memory.max_megabytes` allows {limit}, which leaves {ring} for each screen's video"
             )
         })
     }

@@ -48,7 +48,7 @@ const PROGRESS_LEAD_IN: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 pub enum EyesError {
-    #[error("the eyes are switched off by `enabled` in [eyes]")]
+    #[error("reading the screen's text is switched off by `eyes.enabled`")]
     Disabled,
     #[error("no model that can see is set up")]
     NoVision,
