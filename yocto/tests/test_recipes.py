@@ -194,3 +194,10 @@ def test_the_key_is_made_once_and_never_replaced(tmp_path: Path) -> None:
     certificate.unlink()
     assert "has only one of" in make_key("ours").stderr
     assert key.read_text() == first
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_a_profile_gives_its_usb_port_one_role_and_its_encoder_its_full_clock(board: str) -> None:
+    lines = (PROJECT / f"board/{board}/config.txt").read_text().splitlines()
+    assert ("dtoverlay=dwc2,dr_mode=peripheral" in lines) != ("otg_mode=1" in lines)
+    assert ("h264_freq_min=500" in lines) == (board != "pi5")
