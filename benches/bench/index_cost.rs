@@ -40,7 +40,14 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
 }
 
 fn luma(frame: &Canvas) -> Luma<'_> {
-    Luma { samples: frame.luma(), width: frame.width, height: frame.height, stride: frame.width, step: 1 }
+    Luma {
+        samples: frame.luma(),
+        width: frame.width,
+        height: frame.height,
+        stride: frame.width,
+        step: 1,
+        offset: 0,
+    }
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> Duration {

@@ -92,6 +92,7 @@ impl RunningApp {
             &events,
             shutdown,
         )?;
+        peripherals.hid.follow_rotation(capture.first_rotation());
         let text = Arc::new(ScreenText::new(Arc::new(capture), &config.privacy, ocr.clone()));
         recorders.extend(text.start(shutdown)?);
         let replay = Arc::new(Replay::new(text.clone()));

@@ -11,9 +11,9 @@ use base::events::EventBus;
 use base::privacy::{CaptureEpoch, PrivacyPause};
 use base::text::truncate_chars;
 use devices::vnc::VncClient;
-use protocol::ScreenName;
 use protocol::status::ScreenStatus;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use protocol::{Rotation, ScreenName};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{CaptureError, MAX_SNAPSHOTS};
@@ -97,6 +97,11 @@ impl Capture {
 
     pub fn first_screen(&self) -> &ScreenName {
         &self.screens[0].name
+    }
+
+    /// Follows the turn that is given to the first screen's frames.
+    pub fn first_rotation(&self) -> watch::Receiver<Rotation> {
+        self.screens[0].orientation.subscribe()
     }
 
     pub fn screen(&self, name: &str) -> Result<&Screen, CaptureError> {

@@ -1,7 +1,7 @@
 //! Keeps the last minute of each screen, and reads its text.
 //!
-//! Each screen has one thread. Its [`recorder`] fetches frames, [`ingest`] has them indexed ([`change`])
-//! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle, or
+//! Each screen has one thread. Its [`recorder`] fetches frames and turns them by their [`orientation`], [`ingest`]
+//! has them indexed ([`change`]) and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle, or
 //! follow them [`live`].
 //!
 //! What has changed in each frame also goes into the screen's [`stream`] of text. A second thread, in
@@ -14,6 +14,7 @@ mod frame_index;
 mod handle;
 mod ingest;
 mod live;
+mod orientation;
 mod pinned;
 mod preview;
 mod recorder;

@@ -97,7 +97,10 @@ impl Recorder {
             Ok(Some(frame)) => {
                 let size = frame.size();
                 match ingest {
-                    Some(ingest) => ingest.push(frame),
+                    Some(ingest) => match self.screen.orientation.make_upright(frame) {
+                        Ok(frame) => ingest.push(frame),
+                        Err(_) => self.screen.count_damaged(1),
+                    },
                     None => self.screen.note_signal(Some(size)),
                 }
                 Input::Frame(size)

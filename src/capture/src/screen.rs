@@ -17,6 +17,7 @@ use protocol::status::{ScreenState, ScreenStatus};
 use protocol::{Event, ScreenName, Seconds, Size, WallTime};
 use tokio::sync::watch;
 
+use crate::orientation::Orientation;
 use crate::pinned::{DecodableFrame, PinnedFrames};
 use crate::preview::Previews;
 use crate::ring::{Frame, FrameMeta, MAX_FRAME_GAP, Ring};
@@ -76,6 +77,7 @@ pub struct Screen {
     pub heartbeat: Heartbeat,
     pub text: TextStream,
     pub(crate) previews: Previews,
+    pub(crate) orientation: Orientation,
     events: EventBus,
     changes: watch::Sender<()>,
     pipeline_bytes: usize,
@@ -129,6 +131,7 @@ impl Screen {
             heartbeat: Heartbeat::default(),
             text: TextStream::default(),
             previews: Previews::default(),
+            orientation: Orientation::new(screen.rotation, budget),
             events,
             changes: watch::Sender::default(),
             pipeline_bytes: screen.source.pipeline_bytes(),
@@ -365,6 +368,7 @@ impl Screen {
             state: state.reported(),
             width: size.width,
             height: size.height,
+            rotation: self.orientation.rotation().degrees(),
             encoder: inner.encoder.map(|kind| kind.name().into()),
             frames: inner.frames,
             dropped: inner.dropped,

@@ -7,7 +7,8 @@
 //! [`OcrPage`] groups the words into phrases, ordered by [`layout`], with the [`selection`] marked,
 //! and those into each [`item`] of a menu.
 //!
-//! A [`ScreenReader`] follows one screen from frame to frame, and searches only what is new.
+//! A [`ScreenReader`] follows one screen from frame to frame, and searches only what is new. Where it finds
+//! no upright text, it looks for text that is [`turned`].
 //! [`DocumentOcr`] reads scans instead. `training/` makes the weights.
 
 mod cache;
@@ -32,6 +33,7 @@ mod tesseract;
 #[cfg(test)]
 mod tests;
 mod tiling;
+mod turned;
 mod vote;
 mod word;
 
@@ -52,6 +54,7 @@ use protocol::status::{OcrState, OcrStatus};
 pub use reader::{Effort, Patch, ReadCost, Reading, ScreenReader, is_on_plain_background};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+pub use turned::{TurnEvidence, TurnedText};
 pub use word::{Track, Word};
 
 pub use self::tesseract::check_language_data;

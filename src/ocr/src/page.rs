@@ -1,5 +1,7 @@
 //! Groups recognised words into phrases, rows and blocks.
 
+use std::sync::Arc;
+
 use image::GrayImage;
 use picture::Planes;
 use protocol::Rect;
@@ -8,6 +10,7 @@ use crate::layout::{TextBlock, gap};
 use crate::line::TextLine;
 use crate::phrase::Phrase;
 use crate::selection::Strength;
+use crate::turned::TurnedText;
 use crate::word::Word;
 use crate::{layout, selection};
 
@@ -24,6 +27,7 @@ pub struct OcrPage {
     all: Vec<Phrase>,
     /// Something is marked as selected for a weak clue alone.
     pub(super) has_faint_mark: bool,
+    pub(super) turned: Option<Arc<TurnedText>>,
 }
 
 impl OcrPage {
@@ -74,7 +78,12 @@ impl OcrPage {
             all.extend(phrases);
         }
         let weakest = colours.and_then(|colours| selection::mark(&mut legible, colours));
-        Self { blocks: layout::blocks(legible, luma), all, has_faint_mark: weakest == Some(Strength::Weak) }
+        Self {
+            blocks: layout::blocks(legible, luma),
+            all,
+            has_faint_mark: weakest == Some(Strength::Weak),
+            turned: None,
+        }
     }
 
     pub fn text(&self) -> String {

@@ -7,6 +7,7 @@ mod luma;
 mod mosaic;
 mod planes;
 mod reference;
+mod turn;
 
 pub use colour::Picture;
 pub use encoded::{EncodedImage, ImageFormat};

@@ -20,6 +20,7 @@ mod millis;
 pub mod pin;
 mod power;
 mod recording;
+mod rotation;
 mod scrollback;
 #[cfg(feature = "sql")]
 mod sql;
@@ -48,6 +49,7 @@ pub use self::input::*;
 pub use self::millis::*;
 pub use self::power::*;
 pub use self::recording::*;
+pub use self::rotation::*;
 pub use self::scrollback::*;
 pub use self::status::VoiceState;
 pub use self::task::*;

@@ -73,12 +73,14 @@ fn check_device(part: &str, probe: DeviceProbe) -> Result<Check, ScreenError> {
     let device = probe.device;
     match (probe.mode, probe.lacks_edid) {
         (Ok(mode), false) => Ok(Check::ok(part, format!("{device} gives {mode}"))),
-        (Ok(mode), true) => {
-            Ok(Check::warning(part, format!("{device} gives {mode}, but lacks our EDID"), LOAD_EDID))
-        }
+        (Ok(mode), true) => Ok(Check::warning(
+            part,
+            format!("{device} gives {mode}, but lacks the configured EDID"),
+            LOAD_EDID,
+        )),
         (Err(error), true) if error.kind == FaultKind::NoSignal => Ok(Check::warning(
             part,
-            format!("{device} lacks our EDID, so the computer sees no monitor"),
+            format!("{device} lacks the configured EDID, so the computer sees no monitor"),
             LOAD_EDID,
         )),
         (Err(error), _) => Err(error.kind.error(format!("{device}: {error}"))),

@@ -10,6 +10,7 @@
 mod address;
 mod agent;
 mod downgrade;
+mod edid;
 mod edit;
 mod error;
 mod eyes;
@@ -42,6 +43,7 @@ mod weak_token;
 pub use self::address::{HostUrl, SocketUrl, VncAddress};
 pub use self::agent::*;
 pub use self::downgrade::comment_out_invalid;
+pub use self::edid::{EdidSetting, ModeLimit};
 pub use self::edit::with_position;
 pub use self::error::*;
 pub use self::eyes::*;

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::keys::Keys;
+use super::keys::{BOOLEANS, Keys};
 use super::{KeyboardLayout, ValueError};
 
 /// The ALSA device names. `None` turns that direction off.
@@ -76,6 +76,8 @@ pub struct ControlConfig {
     pub desktop: Option<DesktopGeometry>,
     /// A click needs the pointer to have been seen at its target.
     pub pointer_check: bool,
+    /// The pointer's motions are turned back along with a turned picture. Without this, the back end decides.
+    pub rotate_pointer: Option<bool>,
 }
 
 /// The size of the computer's desktop across all its monitors, and the first screen's offset within it.
@@ -148,6 +150,14 @@ impl ControlConfig {
                 true,
                 "`false` clicks without first seeing the pointer at its target.",
             ),
+            rotate_pointer: keys
+                .one_of(
+                    "rotate_pointer",
+                    BOOLEANS,
+                    "On a turned screen, `true` suits a program that draws sideways by itself, and `false` a \
+                     system that turns its whole desktop.",
+                )
+                .default_is("`false` for USB and QEMU, and otherwise `true`"),
         }
     }
 }

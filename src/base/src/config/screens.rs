@@ -4,14 +4,21 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use protocol::ScreenName;
+use protocol::{Rotation, ScreenName};
 
 use super::keys::{self, Keys};
-use super::{Secret, SettingKind, ValueError, VncAddress};
+use super::{EdidSetting, Secret, SettingKind, ValueError, VncAddress};
 use crate::spelling;
 
 const MAX_SCREENS: usize = 4;
 const MAX_NAME_BYTES: usize = 32;
+const ROTATIONS: [(&str, Option<Rotation>); 5] = [
+    ("auto", None),
+    ("0", Some(Rotation::None)),
+    ("90", Some(Rotation::Quarter)),
+    ("180", Some(Rotation::Half)),
+    ("270", Some(Rotation::ThreeQuarters)),
+];
 
 #[derive(Debug, Clone)]
 pub struct ScreenConfig {
@@ -21,6 +28,9 @@ pub struct ScreenConfig {
     /// The password of a VNC server.
     pub password: Option<Secret>,
     pub looped: bool,
+    /// The turn that makes the picture upright. Without one, the screen's text decides.
+    pub rotation: Option<Rotation>,
+    pub edid: EdidSetting,
     /// The screen's sound is recorded, and so has to be requested from the computer.
     pub records_audio: bool,
 }
@@ -70,6 +80,21 @@ impl ScreenConfig {
                 "A file plays in real time. At its end it starts again if this is set, and otherwise holds \
                  its last frame.",
             ),
+            rotation: keys.choice(
+                "rotate",
+                &ROTATIONS,
+                "auto",
+                "The picture is turned clockwise by this many degrees. `auto` turns it so that its text is upright.",
+            ),
+            edid: keys
+                .text(
+                    "edid",
+                    "An HDMI bridge offers the computer these modes: `auto` (all that it can capture), those up to a \
+                     highest such as `1280x720` or `1080p30`, those of the EDID in `file:PATH`, or with `keep` \
+                     those of the EDID that it already has.",
+                    |text, origin| EdidSetting::parse(text, origin.base_dir()),
+                )
+                .or(EdidSetting::Auto),
             records_audio,
         }
     }

@@ -79,6 +79,7 @@ impl Setting {
             (SettingKind::Flag | SettingKind::Number, Json::String(text)) => {
                 parse_unquoted(&text.trim().to_lowercase())
             }
+            (SettingKind::Choice, Json::Number(number)) => number.to_string().into(),
             (SettingKind::Texts, Json::String(text)) => text.split(',').map(str::trim).collect(),
             (_, value) => value,
         };

@@ -77,10 +77,12 @@ impl DenyList {
     }
 
     /// Finds the entry that denies this page. Words that OCR is unsure of count too, and a phrase may run on
-    /// to the next line of the screen or of its column.
+    /// to the next line of the screen or of its column. So does the text of a picture that is turned.
     pub fn find_on(&self, page: &OcrPage) -> Option<&str> {
-        let (by_rows, by_blocks) = (Vec::from_iter(page.all_phrases()), Vec::from_iter(page.phrases()));
-        self.search.find(&[&by_rows, &by_blocks]).map(|entry| self.entries[entry].0.as_str())
+        page.with_turned().find_map(|page| {
+            let (by_rows, by_blocks) = (Vec::from_iter(page.all_phrases()), Vec::from_iter(page.phrases()));
+            self.search.find(&[&by_rows, &by_blocks]).map(|entry| self.entries[entry].0.as_str())
+        })
     }
 
     /// Finds an entry in a window's title or its app's name, where a product's name is enough.

@@ -26,6 +26,8 @@ fn a_silent_encoder_is_replaced_by_software_which_gets_the_frames_that_it_held()
         source: config::ScreenSource::Auto,
         password: None,
         looped: false,
+        rotation: None,
+        edid: config::EdidSetting::Auto,
         records_audio: false,
     };
     let limits =

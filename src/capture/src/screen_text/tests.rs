@@ -246,3 +246,17 @@ fn a_denied_page_or_a_card_that_shows_for_one_frame_gets_its_verdict() {
     let denied_lines = film.transcript.lines().filter(|it| it.denied_phrase.is_some());
     assert_eq!(Vec::from_iter(denied_lines.map(|it| it.text.as_str())), ["Welcome to online banking"]);
 }
+
+#[test]
+fn a_turned_screen_is_unread_and_its_denied_phrase_is_found_even_alone() {
+    let upside_down = |picture| imageops::rotate180(&picture);
+    let mut film = Film::new();
+    film.show(&upside_down(write(desk(), (10, 60), 20, "Delivery takes three days")), 10);
+    assert_eq!(film.verdicts.last(), Some(&Verdict::Allowed));
+    assert!(film.transcript.unread().last().is_some_and(|it| it.end > Timestamp::default() + 9 * PERIOD));
+
+    film.show(&upside_down(write(blank(), (10, 60), 20, "Online banking")), 10);
+    assert_eq!(film.verdicts.last().and_then(Verdict::denied_phrase), Some("Online banking"));
+    film.show(&blank(), 10);
+    assert_eq!(film.verdicts.last(), Some(&Verdict::Allowed));
+}

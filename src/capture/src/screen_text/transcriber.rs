@@ -176,6 +176,8 @@ impl Transcriber {
             }
         }
         self.read_until = at;
+        // The stream lacks the text of a turned screen, though the verdict covers it.
+        let is_complete = is_complete && !self.shown.as_ref().is_some_and(|shown| shown.page.is_turned());
         if has_page || !is_complete {
             self.publish(at, (!is_complete).then(|| from..at + Duration::from_nanos(1)));
         }
@@ -195,7 +197,7 @@ impl Transcriber {
                 denied_phrase.as_deref().and_then(|it| self.tracker.deny_recent(&page, it, span.end));
             self.tracker.cut(if denied_phrase.is_some() { span.start } else { span.end });
         }
-        let text = page.text();
+        let text = Vec::from_iter(page.with_turned().map(OcrPage::text)).join("\n");
         let redactor = Redactor::for_context(&text);
         let context = PageContext {
             at: span.end,

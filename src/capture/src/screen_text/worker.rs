@@ -151,5 +151,6 @@ impl Worker {
         let updates = std::mem::take(&mut transcriber.updates);
         let oldest = self.screen.times().map(|(first, _)| first).unwrap_or_default();
         self.screen.text.publish(session, updates, transcriber.read_until, oldest);
+        self.screen.orientation.follow(&self.screen.text);
     }
 }

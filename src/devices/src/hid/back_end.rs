@@ -1,6 +1,7 @@
 //! Chooses the way by which input reaches the computer. It goes to the one that the first screen shows.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base::config::{Config, ScreenSource};
 
@@ -27,6 +28,18 @@ impl BackEnd {
             ScreenSource::Vnc(address) => Self::Vnc(VncClient::start(address, screen.password.as_ref())),
             ScreenSource::X11(display) => Self::Xtest(display.clone()),
             _ => Self::Gadget,
+        }
+    }
+
+    /// Returns whether the pointer moves in the picture as it is sent. A mouse on USB, which is what QEMU gives its
+    /// guest too, moves on the desktop instead, and that is upright already when the system has turned it.
+    pub fn points_into_picture(&self) -> bool {
+        match self {
+            Self::Gadget => false,
+            Self::Xtest(_) => true,
+            Self::Vnc(client) => {
+                !client.connection(Duration::ZERO).is_some_and(|it| it.is_ok_and(|it| it.server().is_qemu()))
+            }
         }
     }
 

@@ -27,13 +27,14 @@ mod xtest;
 mod tests;
 
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config::{Config, ControlConfig, ControlMode};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use protocol::Rotation;
+use tokio::sync::{oneshot, watch};
 
 use self::back_end::BackEnd;
 pub(crate) use self::back_end::cure;
@@ -83,6 +84,8 @@ pub struct Hid {
     inbox: Arc<Mutex<Inbox>>,
     in_use: tokio::sync::Mutex<()>,
     last_request_at: Mutex<Timestamp>,
+    screen_rotation: OnceLock<watch::Receiver<Rotation>>,
+    rotate_pointer: Option<bool>,
     pub(crate) worker: Option<Worker>,
 }
 
@@ -132,6 +135,8 @@ impl Hid {
             inbox,
             in_use: Default::default(),
             last_request_at: Mutex::default(),
+            screen_rotation: OnceLock::new(),
+            rotate_pointer: control.rotate_pointer,
             worker,
         }
     }
@@ -153,6 +158,18 @@ impl Hid {
     /// Returns the client that carries input, for the first screen to share.
     pub fn vnc_client(&self) -> Option<Arc<VncClient>> {
         if let Some(BackEnd::Vnc(client)) = &self.back_end { Some(Arc::clone(client)) } else { None }
+    }
+
+    /// Gives the turn of the first screen's picture. Motions are always given in the upright one.
+    pub fn follow_rotation(&self, rotation: watch::Receiver<Rotation>) {
+        self.screen_rotation.get_or_init(|| rotation);
+    }
+
+    /// Returns the turn that takes a motion in the upright picture to the one that the computer needs.
+    fn pointer_rotation(&self) -> Rotation {
+        let by_default = || self.back_end.as_ref().is_some_and(BackEnd::points_into_picture);
+        let screen = self.screen_rotation.get().filter(|_| self.rotate_pointer.unwrap_or_else(by_default));
+        screen.map_or(Rotation::None, |rotation| -*rotation.borrow())
     }
 
     /// Probes the back end without sending anything.
@@ -207,12 +224,16 @@ impl Hid {
         if self.pointer_status().state == DeviceState::Off {
             return Err(DeviceError::off("pointer").into());
         }
-        let reports = path.iter().flat_map(|&(motion, buttons)| motion.reports(buttons));
+        let rotation = self.pointer_rotation();
+        let reports = path.iter().flat_map(|&(motion, buttons)| motion.turned(rotation).reports(buttons));
         self.send(reports.map(|report| TimedReport { report, lasts: interval }).collect(), false).await
     }
 
     /// Queues a person's input, and never blocks. What the computer cannot take in time is dropped.
-    pub fn send_live(&self, event: LiveEvent) {
+    pub fn send_live(&self, mut event: LiveEvent) {
+        if let LiveEvent::Pointer(motion, _) = &mut event {
+            *motion = motion.turned(self.pointer_rotation());
+        }
         let is_off =
             matches!(event, LiveEvent::Pointer(..)) && self.pointer_status().state == DeviceState::Off;
         if let Some(worker) = self.worker.as_ref().filter(|_| !is_off) {

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use protocol::Rotation;
+
 /// The usages of Ctrl, Shift, Alt and Meta, first on the left and then on the right. Each has a bit in a report.
 pub const MODIFIERS: RangeInclusive<u8> = 0xe0..=0xe7;
 /// A report has room for this many keys besides the modifiers.
@@ -186,6 +188,20 @@ pub enum Motion {
 }
 
 impl Motion {
+    pub(super) fn turned(self, rotation: Rotation) -> Self {
+        match self {
+            _ if rotation == Rotation::None => self,
+            Self::To { x, y } => {
+                let [x, y] = rotation.turn_vector([x - 0.5, y - 0.5]).map(|from_centre| from_centre + 0.5);
+                Self::To { x, y }
+            }
+            Self::By { right, down, wheel } => {
+                let [right, down] = rotation.turn_vector([right, down].map(f32::from)).map(|it| it as i16);
+                Self::By { right, down, wheel }
+            }
+        }
+    }
+
     pub fn reports(self, Buttons { left, right, middle }: Buttons) -> Vec<HidReport> {
         let buttons = u8::from(left) | u8::from(right) << 1 | u8::from(middle) << 2;
         match self {
@@ -237,6 +253,17 @@ mod tests {
     fn a_position_is_scaled_and_kept_on_the_screen() {
         let right = Buttons { right: true, ..Buttons::default() };
         assert_eq!(Motion::To { x: 0.5, y: 7.0 }.reports(right)[0].bytes(), [2, 0x00, 0x40, 0xff, 0x7f, 0]);
+    }
+
+    #[test]
+    fn a_place_and_a_step_turn_alike_and_the_wheel_does_not() {
+        let bytes = |motion: Motion| motion.reports(Buttons::default())[0].bytes();
+        let top_left = Motion::To { x: 0.0, y: 0.0 };
+        assert_eq!(bytes(top_left.turned(Rotation::Quarter)), bytes(Motion::To { x: 1.0, y: 0.0 }));
+        assert_eq!(bytes(top_left.turned(-Rotation::Quarter)), bytes(Motion::To { x: 0.0, y: 1.0 }));
+        let step = Motion::By { right: 5, down: 2, wheel: 1 };
+        assert_eq!(bytes(step.turned(Rotation::Quarter)), bytes(Motion::By { right: -2, down: 5, wheel: 1 }));
+        assert_eq!(bytes(step.turned(Rotation::Half)), bytes(Motion::By { right: -5, down: -2, wheel: 1 }));
     }
 
     #[test]

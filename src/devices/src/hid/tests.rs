@@ -13,7 +13,14 @@ const A: HidReport = HidReport::Keys { modifiers: 0, keys: [4, 0, 0, 0, 0, 0] };
 
 fn control() -> ControlConfig {
     let layout = KeyboardLayout::default();
-    ControlConfig { mode: ControlMode::Confirm, layout, pointer: true, desktop: None, pointer_check: true }
+    ControlConfig {
+        mode: ControlMode::Confirm,
+        layout,
+        pointer: true,
+        desktop: None,
+        pointer_check: true,
+        rotate_pointer: None,
+    }
 }
 
 #[derive(Default)]

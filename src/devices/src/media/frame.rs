@@ -144,11 +144,12 @@ impl RawFrame {
         let frame = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
         let plane = frame.plane_data(frame.comp_plane(index))?;
         Ok(read(&Luma {
-            samples: &plane[frame.comp_poffset(index) as usize..],
+            samples: plane,
             width: frame.comp_width(index) as usize,
             height: frame.comp_height(index) as usize,
             stride: frame.comp_stride(index) as usize,
             step: frame.comp_pstride(index) as usize,
+            offset: frame.comp_poffset(index) as usize,
         }))
     }
 

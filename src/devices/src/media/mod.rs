@@ -8,10 +8,14 @@ mod frame;
 mod mp4;
 mod pipeline;
 mod stream;
+mod turn;
 
 pub(crate) use cursor::Cursor;
 pub(crate) use decoder::Decoder;
 pub use decoder::{GopDecoder, decode_last, decoder_name};
+pub(crate) use encoder::JPEG_COLORIMETRY;
+#[cfg(test)]
+pub(crate) use encoder::tests::reaches_pi_encoder_unconverted;
 pub use encoder::{Encoder, EncoderKind, EncoderRoute, FeedMode};
 pub use file_reader::FileReader;
 pub use frame::RawFrame;

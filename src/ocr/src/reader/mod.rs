@@ -19,6 +19,7 @@ mod motion;
 mod patch;
 mod scope;
 mod segment;
+mod turn_search;
 mod unread;
 
 use std::sync::Arc;
@@ -37,6 +38,7 @@ use scope::{Reach, Scope};
 use segment::Segment;
 pub use segment::is_on_plain_background;
 use tokio_util::sync::CancellationToken;
+use turn_search::TurnSearch;
 use unread::{Appearance, Unread};
 
 use crate::engine::Engine;
@@ -89,6 +91,7 @@ pub struct ScreenReader {
     motionless_frames: u32,
     /// The number of segments that the last frame changed.
     changed_segments: usize,
+    turn_search: TurnSearch,
 }
 
 impl ScreenReader {
@@ -109,6 +112,7 @@ impl ScreenReader {
             is_scrolling: false,
             motionless_frames: 0,
             changed_segments: 0,
+            turn_search: TurnSearch::default(),
         }
     }
 
@@ -173,11 +177,14 @@ impl ScreenReader {
         if spends {
             self.allowance.spend(self.engine.work - work_before, self.lines.words_after(last_line), at);
         }
-        let is_complete = !std::mem::take(&mut self.has_missed_text);
-        // What was passed over is looked at again after the longest delay, and not when the screen rests.
-        let has_more = self.unread.tiles().next().is_some() || self.lines.are_put_off();
-        self.changes = has_more.then(|| [at + Duration::from_nanos(1), at]);
         let page = std::mem::take(&mut self.lines.have_changed).then(|| self.page(None));
+        let page = self.add_turned_text(page, reach, cancel)?;
+        // A turned screen's frames are not followed, so one that came between two readings may be missed.
+        let is_complete = !std::mem::take(&mut self.has_missed_text) && !self.turn_search.is_turned();
+        // What was passed over is looked at again after the longest delay, and not when the screen rests.
+        let has_more =
+            self.unread.tiles().next().is_some() || self.lines.are_put_off() || self.turn_search.is_put_off();
+        self.changes = has_more.then(|| [at + Duration::from_nanos(1), at]);
         Ok(Reading { at, page, gone: std::mem::take(&mut self.lines.gone), is_complete })
     }
 
@@ -188,7 +195,13 @@ impl ScreenReader {
         picture: &Planes,
         cancel: &CancellationToken,
     ) -> Result<(OcrPage, ReadCost), OcrError> {
-        let mut patch = Patch::whole(&picture.luma);
+        let cost = self.read_whole(&picture.luma, cancel)?;
+        let page = self.add_turned_text(Some(self.page(Some(picture))), Reach::All, cancel)?;
+        Ok((page.expect("a page that is given comes back"), cost))
+    }
+
+    fn read_whole(&mut self, luma: &GrayImage, cancel: &CancellationToken) -> Result<ReadCost, OcrError> {
+        let mut patch = Patch::whole(luma);
         if self.can_follow(&patch) {
             let (changed, motion) = self.compare(&mut patch);
             self.advance(&patch, &changed, motion, Timestamp::now());
@@ -197,7 +210,7 @@ impl ScreenReader {
         }
         let cost = self.read_tiles(&vec![true; self.tiles.len()], Pointer::Read, cancel)?;
         self.lines.gone.clear();
-        Ok((self.page(Some(picture)), cost))
+        Ok(cost)
     }
 
     fn can_follow(&self, patch: &Patch) -> bool {
@@ -215,6 +228,7 @@ impl ScreenReader {
         self.unread = Unread::new(patch.size);
         self.unread.mark(patch.size.to_rect(), Appearance { frame: self.times.frame(), has_scrolled: false });
         self.tiles = vec![TileActivity::default(); self.unread.tile_count()];
+        self.turn_search.start_over();
         self.changes = Some([at; 2]);
     }
 
@@ -285,6 +299,7 @@ impl ScreenReader {
         cancel: &CancellationToken,
     ) -> Result<ReadCost, OcrError> {
         let Self { shown, unread, times, .. } = self;
+        self.turn_search.note_changed(unread.tiles().filter(|&tile| scope[tile]));
         let cost = self.lines.read(
             Search { luma: shown, unread, times, scope },
             pointer,

@@ -37,7 +37,7 @@ impl Patch {
     /// Adds an area of video, as a plain box of the level at its centre.
     pub fn blank_out(&mut self, luma: &Luma<'_>, area: Rect) {
         let [x, y] = area.centre();
-        let level = luma.crop(Rect { x, y, width: 1, height: 1 }).samples[0];
+        let level = luma.sample(x as usize, y as usize);
         self.parts.push(Part { area, pixels: vec![level; area.size().area() as usize], is_video: true });
     }
 

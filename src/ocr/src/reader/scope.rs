@@ -143,11 +143,11 @@ impl ScreenReader {
     }
 }
 
-fn is_plain(luma: &GrayImage, area: Rect) -> bool {
+pub(super) fn is_plain(luma: &GrayImage, area: Rect) -> bool {
     is_on_plain_background(&Luma::from(luma).crop(area))
 }
 
-fn edge_count(luma: &GrayImage, area: Rect) -> u32 {
+pub(super) fn edge_count(luma: &GrayImage, area: Rect) -> u32 {
     let rows = luma.chunks_exact(luma.width() as usize).skip(area.y as usize).take(area.height as usize);
     rows.step_by(2).map(|row| segment::edge_count(&row[area.x as usize..area.right() as usize])).sum()
 }

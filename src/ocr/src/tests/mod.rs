@@ -3,6 +3,7 @@
 mod incremental;
 mod reading;
 mod selection;
+mod turned;
 
 use ab_glyph::{Font, FontVec, ScaleFont, point};
 use image::{GrayImage, Luma, imageops};

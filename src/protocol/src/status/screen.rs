@@ -35,6 +35,9 @@ pub struct ScreenStatus {
     /// Of the last picture; zero before the first.
     pub width: u32,
     pub height: u32,
+    /// The degrees by which the picture is turned clockwise, so that it is upright.
+    #[serde(default)]
+    pub rotation: u16,
     pub encoder: Option<String>,
     pub frames: u64,
     pub dropped: u64,

@@ -12,7 +12,7 @@ const SHARPNESS: u8 = 30;
 fn band(width: usize, level: impl Fn(usize, usize) -> u8) -> Band {
     let samples = Vec::from_iter((0..width * TILE_SIDE).map(|at| level(at % width, at / width)));
     let mut band = Band::new(width.div_ceil(TILE_SIDE));
-    band.load(&Luma { samples: &samples, width, height: TILE_SIDE, stride: width, step: 1 }, 0);
+    band.load(&Luma { samples: &samples, width, height: TILE_SIDE, stride: width, step: 1, offset: 0 }, 0);
     band
 }
 

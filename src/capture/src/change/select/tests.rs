@@ -18,7 +18,7 @@ fn moments(frames: impl Iterator<Item = Canvas>) -> Vec<Moment> {
     let mut indexer = Indexer::new(WIDTH, HEIGHT);
     let index = |frame: Canvas| {
         let samples = &frame.planes[0];
-        indexer.index(&Luma { samples, width: WIDTH, height: HEIGHT, stride: WIDTH, step: 1 })
+        indexer.index(&Luma { samples, width: WIDTH, height: HEIGHT, stride: WIDTH, step: 1, offset: 0 })
     };
     let changes: Vec<Vec<TileChange>> = frames.map(index).collect();
     let initial_states = changes[0].iter().map(|change| change.state).collect();

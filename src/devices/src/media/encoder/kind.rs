@@ -17,6 +17,9 @@ const LEVEL_4_BLOCK_RATE: u32 = 245_760;
 const MIN_RATE: u32 = 5;
 /// The longest GOP that vicodec accepts.
 const MAX_FWHT_GOP: u32 = 16;
+/// This is the only name for full-range BT.601 that a Pi's encoder takes. Under any other, such frames would be
+/// converted in software first.
+pub const JPEG_COLORIMETRY: &str = "1:4:7:1";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EncoderKind {
@@ -109,10 +112,12 @@ impl EncoderRoute {
         let bits = KILOBITS_PER_SECOND * 1000;
         let encode = match self.kind {
             // The Pi's encoder does not start without a level, and sends its parameter sets once
-            // unless told. Below a quantiser of 20, dense text corrupts its stream sooner.
+            // unless told. Its rate control would blur a brief message with a quantiser of up to 51. A low one
+            // makes dense text overflow the output buffer, which corrupts the stream (raspberrypi/linux#5180).
             EncoderKind::V4l2H264 => format!(
                 "v4l2h264enc {import} extra-controls=controls,repeat_sequence_header=1,h264_i_frame_period={rate},\
-                 h264_minimum_qp_value=20,video_bitrate={bits} ! video/x-h264,level=(string){}",
+                 h264_minimum_qp_value=20,h264_maximum_qp_value=32,video_bitrate={bits} \
+                 ! video/x-h264,level=(string){}",
                 h264_level(size, rate)
             ),
             // GStreamer asks the FWHT decoder for 4:2:2, which it gives only from a 4:2:2 stream.

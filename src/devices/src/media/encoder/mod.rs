@@ -5,7 +5,7 @@
 
 mod kind;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -18,6 +18,7 @@ use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::{AppSink, AppSinkCallbacks, AppSrc};
 use gstreamer_video::{UpstreamForceKeyUnitEvent, VideoInfo};
+pub(crate) use kind::JPEG_COLORIMETRY;
 pub use kind::{EncoderKind, EncoderRoute, FeedMode};
 
 use super::frame::RawFrame;

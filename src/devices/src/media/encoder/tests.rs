@@ -10,6 +10,24 @@ const X264: EncoderRoute = EncoderRoute { kind: EncoderKind::X264, feed: FeedMod
 const FULL_HD: Size = Size { width: 1920, height: 1080 };
 const SMALL: Size = Size { width: 320, height: 192 };
 
+/// Returns whether the converter that stands before a Pi's encoder passes the frame's own memory on.
+pub fn reaches_pi_encoder_unconverted(frame: &RawFrame) -> bool {
+    // This is what GStreamer offers for bcm2835-codec.
+    const OFFERED: &str = "video/x-raw,width=[32,1920],height=[32,1920],colorimetry=(string){bt709,bt601,smpte240m,\
+                           2:4:5:2,2:4:5:3,1:4:7:1,2:4:7:1,2:4:12:8,bt2020,2:0:0:0}";
+    let elements =
+        "appsrc name=input format=time ! videoconvert ! capsfilter name=encoder ! appsink name=output";
+    let pipeline = Pipeline::build(elements).unwrap();
+    pipeline.element::<gst::Element>("encoder").set_property("caps", OFFERED.parse::<gst::Caps>().unwrap());
+    let input: AppSrc = pipeline.element("input");
+    input.set_caps(Some(&frame.info.to_caps().unwrap()));
+    pipeline.play().unwrap();
+    input.push_buffer(frame.buffer.clone()).unwrap();
+    let sample =
+        pipeline.element::<AppSink>("output").try_pull_preroll(gst::ClockTime::from_seconds(60)).unwrap();
+    sample.buffer().unwrap().peek_memory(0).as_ptr() == frame.buffer.peek_memory(0).as_ptr()
+}
+
 /// Draws specks as dense as small text, scrolled up by `scroll` rows.
 fn page(scroll: u32) -> Vec<u8> {
     let row = |y: u32| {
@@ -76,6 +94,14 @@ fn each_mode_gets_a_level_that_holds_it() {
     {
         assert_eq!(h264_level(size, rate), level, "{size} at {rate}");
     }
+}
+
+#[test]
+fn a_turned_1080p_screen_fits_a_pis_encoder_which_has_a_floor_on_quality() {
+    let portrait = protocol::Rotation::Quarter.turn_size(FULL_HD);
+    assert_eq!(EncoderKind::V4l2H264.max_rate(portrait, true), 30);
+    let description = EncoderRoute { kind: EncoderKind::V4l2H264, ..X264 }.pipeline_description(portrait, 30);
+    assert!(description.contains(",h264_maximum_qp_value=32,") && description.contains("level=(string)4 "));
 }
 
 #[test]

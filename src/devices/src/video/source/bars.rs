@@ -24,9 +24,7 @@ pub fn shows_colour_bars(frame: &RawFrame) -> bool {
 }
 
 fn bar_centres(plane: &Luma<'_>) -> [u8; 8] {
-    std::array::from_fn(|bar| {
-        plane.samples[plane.height / 2 * plane.stride + (2 * bar + 1) * plane.width / 16 * plane.step]
-    })
+    std::array::from_fn(|bar| plane.sample((2 * bar + 1) * plane.width / 16, plane.height / 2))
 }
 
 fn has_flat_descending_bars(luma: &Luma<'_>) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::config::ScreenConfig;
 
 use super::{FrameCounters, FrameSource, check_size};
 use crate::media::RawFrame;
@@ -25,6 +26,7 @@ pub struct BridgeSource {
 
 struct ActiveStream {
     queue: BufferQueue,
+    signal: HdmiSignal,
     layout: FrameLayout,
     last_frame: Timestamp,
     /// The time at which the signal changed. Only frames that were complete before then are good.
@@ -32,11 +34,11 @@ struct ActiveStream {
 }
 
 impl BridgeSource {
-    pub fn open(node: VideoNode, receiver: HdmiReceiver, with_audio: bool) -> Result<Self, ScreenError> {
+    pub fn open(node: VideoNode, receiver: HdmiReceiver, screen: &ScreenConfig) -> Result<Self, ScreenError> {
         receiver.subscribe().map_err(|error| node.ioctl_error("report changes of signal", error))?;
-        if receiver.lacks_edid(with_audio) {
+        if let Some(edid) = receiver.missing_edid(screen)? {
             tracing::info!(device = %node.path.display(), "loading the EDID");
-            receiver.load_edid(with_audio).map_err(|error| node.ioctl_error("take an EDID", error))?;
+            receiver.load_edid(edid).map_err(|error| node.ioctl_error("take an EDID", error))?;
         }
         let counters = FrameCounters::default();
         Ok(Self { stream: None, node: Arc::new(node), receiver, counters, awaiting_signal: false })
@@ -50,7 +52,7 @@ impl BridgeSource {
         let layout = self.receiver.configure(&self.node, signal)?;
         let queue = BufferQueue::start(&self.node)?;
         tracing::info!(device = %self.node.path.display(), "capturing {}", layout.mode);
-        Ok(ActiveStream { queue, layout, last_frame: Timestamp::now(), changed_at: None })
+        Ok(ActiveStream { queue, signal, layout, last_frame: Timestamp::now(), changed_at: None })
     }
 
     fn read(
@@ -71,7 +73,7 @@ impl BridgeSource {
             return Ok(None);
         }
         let signal = self.query_signal()?;
-        if stream.changed_at.is_none() && signal.rate == stream.layout.mode.rate {
+        if stream.changed_at.is_none() && signal.has_mode_of(&stream.signal) {
             return Ok(None);
         }
         // The driver has switched its output off, even if the same mode is back.

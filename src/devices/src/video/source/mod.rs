@@ -52,20 +52,21 @@ pub fn open(
         }
         ScreenSource::File(path) => Ok(Box::new(file::FileSource::open(path, screen.looped)?)),
         ScreenSource::X11(display) => Ok(Box::new(x11::X11Source::open(display)?)),
-        ScreenSource::Auto | ScreenSource::Device(_) => {
-            open_first(v4l2::candidates(screen, all)?, screen.records_audio)
-        }
+        ScreenSource::Auto | ScreenSource::Device(_) => open_first(v4l2::candidates(screen, all)?, screen),
         ScreenSource::None => Err(FaultKind::NoDevice.error("the screen has no source")),
     }
 }
 
 /// Opens the first unlocked device. If that fails, no other is tried: it would show another computer.
-fn open_first(devices: Vec<CaptureDevice>, with_audio: bool) -> Result<Box<dyn FrameSource>, ScreenError> {
+fn open_first(
+    devices: Vec<CaptureDevice>,
+    screen: &ScreenConfig,
+) -> Result<Box<dyn FrameSource>, ScreenError> {
     let mut busy = None;
     for CaptureDevice { node, kind } in devices {
         match (node.lock(), kind) {
             (Ok(()), DeviceKind::Bridge(receiver)) => {
-                return Ok(Box::new(bridge::BridgeSource::open(node, receiver, with_audio)?));
+                return Ok(Box::new(bridge::BridgeSource::open(node, receiver, screen)?));
             }
             (Ok(()), DeviceKind::Stick) => return Ok(Box::new(uvc::UvcSource::open(node)?)),
             (Err(error), _) => busy = busy.or(Some(error)),

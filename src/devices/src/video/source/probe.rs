@@ -9,7 +9,7 @@ use crate::video::{ScreenError, v4l2};
 pub struct DeviceProbe {
     /// The device's path and description.
     pub device: String,
-    /// Our EDID is not loaded. Without it, a computer may send nothing, or too much.
+    /// The configured EDID is not loaded. Without it, a computer may send nothing, or too much.
     pub lacks_edid: bool,
     /// The video mode that the device would deliver.
     pub mode: Result<String, ScreenError>,
@@ -25,7 +25,7 @@ pub fn probe(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<DeviceProbe,
                 receiver.lane_count().map(|count| format!(" on {count} CSI lanes")).unwrap_or_default();
             DeviceProbe {
                 device: format!("the HDMI bridge {named}{lanes}"),
-                lacks_edid: receiver.lacks_edid(screen.records_audio),
+                lacks_edid: receiver.missing_edid(screen)?.is_some(),
                 mode: receiver
                     .query_signal(&node)
                     .map(|signal| format!("{} at {} Hz", signal.size, signal.rate)),

@@ -4,14 +4,11 @@ use std::fmt;
 
 use base::clock::Timestamp;
 use gstreamer as gst;
-use gstreamer_video::{
-    VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFormat, VideoFrameFlags,
-    VideoInfo, VideoMeta, VideoTransferFunction,
-};
+use gstreamer_video::{VideoColorimetry, VideoFormat, VideoFrameFlags, VideoInfo, VideoMeta};
 use protocol::Size;
 
 use super::abi;
-use crate::media::{RawFrame, VideoError};
+use crate::media::{JPEG_COLORIMETRY, RawFrame, VideoError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PixelFormat {
@@ -97,14 +94,13 @@ impl ColourSpace {
     }
 
     fn colorimetry(self) -> VideoColorimetry {
-        let range = if self.full_range { VideoColorRange::Range0_255 } else { VideoColorRange::Range16_235 };
-        if self.bt709 {
-            let transfer = VideoTransferFunction::Bt709;
-            let primaries = VideoColorPrimaries::Bt709;
-            return VideoColorimetry::new(range, VideoColorMatrix::Bt709, transfer, primaries);
-        }
-        let bt601: VideoColorimetry = "bt601".parse().expect("GStreamer knows BT.601");
-        VideoColorimetry::new(range, bt601.matrix(), bt601.transfer(), bt601.primaries())
+        let name = match (self.bt709, self.full_range) {
+            (false, false) => "bt601",
+            (false, true) => JPEG_COLORIMETRY,
+            (true, false) => "bt709",
+            (true, true) => "1:3:5:1",
+        };
+        name.parse().expect("GStreamer knows these names")
     }
 }
 

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::config::ScreenConfig;
 use nix::errno::Errno;
 use protocol::Size;
 
@@ -21,8 +22,8 @@ use super::node::{SYSFS_CLASS, VideoNode, open_error, open_file};
 use super::queue::{from_monotonic, wait};
 use crate::video::{FaultKind, ScreenError};
 
-/// A TC358743 holds no more, and an EDID that is longer differs from ours in its first block.
-const MAX_EDID_BLOCKS: usize = 8;
+/// Most drivers merge changes of the signal into one event, but unicam queues up to four.
+const MAX_QUEUED_CHANGES: usize = 16;
 
 pub struct HdmiReceiver {
     pub file: File,
@@ -31,6 +32,7 @@ pub struct HdmiReceiver {
     media: Option<(File, MediaRoute)>,
 }
 
+#[derive(Clone, Copy)]
 pub struct HdmiSignal {
     pub size: Size,
     pub rate: u32,
@@ -62,29 +64,26 @@ impl HdmiReceiver {
         self.lanes.map(|lanes| lanes.count)
     }
 
-    fn our_edid(&self, offers_audio: bool) -> Vec<u8> {
-        edid::build(self.lanes.unwrap_or(CsiLanes::with_count(4)), offers_audio)
+    /// Returns the EDID that `screen` asks for, unless it is loaded already or the bridge takes none.
+    pub fn missing_edid(&self, screen: &ScreenConfig) -> Result<Option<Vec<u8>>, ScreenError> {
+        let wanted = edid::for_screen(screen, self.lanes.unwrap_or(CsiLanes::with_count(4)))?;
+        Ok(wanted.filter(|wanted| self.lacks_edid(wanted)))
     }
 
-    /// Returns whether our EDID is not the one loaded. This is false for a bridge that takes no EDID.
-    pub fn lacks_edid(&self, offers_audio: bool) -> bool {
-        let mut loaded = [0; MAX_EDID_BLOCKS * edid::BLOCK_BYTES];
+    fn lacks_edid(&self, wanted: &[u8]) -> bool {
+        let mut loaded = [0; edid::MAX_BLOCKS * edid::BLOCK_BYTES];
         let mut request = edid_request(&mut loaded);
         // SAFETY: the request states the length of `loaded`, which outlives the call.
         match unsafe { abi::g_edid(&self.file, &mut request) } {
-            Ok(()) => {
-                loaded.get(..request.blocks as usize * edid::BLOCK_BYTES)
-                    != Some(&self.our_edid(offers_audio))
-            }
+            Ok(()) => loaded.get(..request.blocks as usize * edid::BLOCK_BYTES) != Some(wanted),
             Err(error) => error != Errno::ENOTTY,
         }
     }
 
-    /// Loads our EDID. The computer sees one monitor being unplugged and another plugged in.
-    pub fn load_edid(&self, offers_audio: bool) -> nix::Result<()> {
-        let mut ours = self.our_edid(offers_audio);
-        // SAFETY: the request states the length of `ours`, which outlives the call.
-        unsafe { abi::s_edid(&self.file, &mut edid_request(&mut ours)) }
+    /// The computer sees one monitor being unplugged and another plugged in.
+    pub fn load_edid(&self, mut edid: Vec<u8>) -> nix::Result<()> {
+        // SAFETY: the request states the length of `edid`, which outlives the call.
+        unsafe { abi::s_edid(&self.file, &mut edid_request(&mut edid)) }
     }
 
     pub fn subscribe(&self) -> nix::Result<()> {
@@ -93,11 +92,15 @@ impl HdmiReceiver {
         abi::subscribe_event(&self.file, &mut subscription)
     }
 
-    /// Returns when the signal changed, if it has since the last call. The kernel merges changes into one.
+    /// Returns when the signal first changed, if it has since the last call. An event that stayed in the queue would
+    /// stop the next stream at once.
     pub fn take_change(&self) -> Option<Timestamp> {
-        let mut event = abi::v4l2_event::zeroed();
-        abi::dqevent(&self.file, &mut event).ok()?;
-        Some(from_monotonic(Duration::new(event.timestamp.tv_sec as u64, event.timestamp.tv_nsec as u32)))
+        let next = || {
+            let mut event = abi::v4l2_event::zeroed();
+            abi::dqevent(&self.file, &mut event).ok()?;
+            Some(from_monotonic(Duration::new(event.timestamp.tv_sec as u64, event.timestamp.tv_nsec as u32)))
+        };
+        std::iter::from_fn(next).take(MAX_QUEUED_CHANGES).min()
     }
 
     pub fn wait_for_change(&self, timeout: Duration) {
@@ -140,6 +143,10 @@ impl HdmiReceiver {
 }
 
 impl HdmiSignal {
+    pub fn has_mode_of(&self, other: &Self) -> bool {
+        (self.size, self.rate) == (other.size, other.rate)
+    }
+
     pub(super) fn from_timings(
         timings: abi::v4l2_dv_timings,
         lanes: Option<CsiLanes>,

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use base::clock::Timestamp;
-use base::config;
+use base::config::{self, EdidSetting, ModeLimit};
 use gstreamer as gst;
 use protocol::Size;
 
@@ -27,6 +27,18 @@ fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
     fs::write(path, contents).unwrap();
 }
 
+fn screen(name: &str, edid: EdidSetting) -> config::ScreenConfig {
+    config::ScreenConfig {
+        name: name.into(),
+        source: config::ScreenSource::Auto,
+        password: None,
+        looped: false,
+        rotation: None,
+        edid,
+        records_audio: false,
+    }
+}
+
 /// Checks with `edid-decode` that the EDID conforms, and returns its output.
 fn decoded(edid: &[u8]) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -39,8 +51,9 @@ fn decoded(edid: &[u8]) -> String {
 
 #[test]
 fn the_edid_conforms_and_offers_only_what_the_lanes_carry() {
-    let (two, four) = [2, 4].map(|lanes| decoded(&edid::build(CsiLanes::with_count(lanes), false))).into();
-    let audio = decoded(&edid::build(CsiLanes::with_count(2), true));
+    let (two, four) =
+        [2, 4].map(|lanes| decoded(&edid::build(CsiLanes::with_count(lanes), None, false))).into();
+    let audio = decoded(&edid::build(CsiLanes::with_count(2), None, true));
     assert!(audio.contains("Linear PCM: Max channels: 2 Supported sample rates (kHz): 48"), "{audio}");
     assert!(four.contains("DTD 1: 1920x1080 60.0"), "{four}");
     assert!(two.contains("DTD 1: 1920x1080 50.0") && !two.contains("1920x1080 60"), "{two}");
@@ -48,6 +61,49 @@ fn the_edid_conforms_and_offers_only_what_the_lanes_carry() {
         assert!(text.contains("720x400") && text.contains("1280x720 60"), "{text}");
         assert!(!text.contains("1080i") && !text.contains("Audio"), "{text}");
     }
+}
+
+#[test]
+fn an_edid_with_a_highest_mode_prefers_it_and_offers_nothing_above() {
+    for (width, height, rate, preferred, above) in [
+        (1920, 1080, Some(30), "1920x1080 30.0", "1920x1080 50"),
+        (1920, 1080, Some(60), "1920x1080 50.0", "1920x1080 60"),
+        (1600, 900, None, "1600x900 60.0", "1280x1024"),
+        (1280, 1024, None, "1280x1024 60.0", "1600x900"),
+        (1366, 800, None, "1280x800 59.8", "1280x1024"),
+        (1280, 720, None, "1280x720 60.0", "1024x768"),
+        (1024, 768, None, "1024x768 60.0", "1280x"),
+        (800, 600, None, "800x600 60.3", "1024x768"),
+        (640, 480, Some(30), "640x480 59.9", "800x600"),
+    ] {
+        let limit = ModeLimit { size: Size { width, height }, rate };
+        let text = decoded(&edid::build(CsiLanes::with_count(2), Some(limit), false));
+        assert!(text.contains(&format!("DTD 1: {preferred}")) && !text.contains(above), "{text}");
+    }
+}
+
+#[test]
+fn an_edid_file_is_taken_as_bytes_or_hexadecimal_and_a_bad_one_is_refused_by_its_fault() {
+    let lanes = CsiLanes::with_count(2);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let load = |contents: &[u8]| {
+        fs::write(&file, contents).unwrap();
+        edid::for_screen(&screen("main", EdidSetting::File(file.path().into())), lanes)
+    };
+    let theirs = edid::build(CsiLanes::with_count(4), None, true);
+    let hexadecimal: String = theirs.iter().map(|byte| format!("{byte:02X} \n")).collect();
+    for contents in [&theirs, hexadecimal.as_bytes()] {
+        assert_eq!(load(contents), Ok(Some(theirs.clone())));
+    }
+    let altered = [&theirs[..200], &[1], &theirs[201..]].concat();
+    for (contents, fault) in [
+        (&b"hello"[..], "is not an EDID"),
+        (&theirs[..128], "has 128 bytes"),
+        (&altered, "checksum in its block 1"),
+    ] {
+        assert!(load(contents).unwrap_err().to_string().contains(fault), "{fault}");
+    }
+    assert_eq!(edid::for_screen(&screen("main", EdidSetting::Keep), lanes), Ok(None));
 }
 
 #[test]
@@ -120,6 +176,18 @@ fn blue_stays_blue_in_every_format_and_a_short_frame_is_refused() {
 }
 
 #[test]
+fn a_devices_bt601_frames_reach_a_pis_encoder_unconverted_in_either_range() {
+    media::init().unwrap();
+    for space in [abi::v4l2_colorspace_V4L2_COLORSPACE_SMPTE170M, abi::v4l2_colorspace_V4L2_COLORSPACE_JPEG] {
+        let mode = VideoMode { pixel_format: PixelFormat::Uyvy, size: HD, rate: 30 };
+        let layout = FrameLayout { mode, stride: 2 * HD.width, colours: ColourSpace::from_v4l2(space, 0, 0) };
+        let bytes = vec![90; 2 * HD.area() as usize];
+        let frame = layout.frame(gst::Memory::from_slice(bytes.clone()), bytes.len(), Timestamp::default());
+        assert!(media::reaches_pi_encoder_unconverted(&frame.unwrap()), "{space}");
+    }
+}
+
+#[test]
 fn a_stick_is_asked_for_speed_then_size_then_raw_pixels() {
     let mode = |pixel_format, size, rate| VideoMode { pixel_format, size, rate };
     let mut modes = vec![mode(PixelFormat::Yuyv, FULL_HD, 5), mode(PixelFormat::Yuyv, HD, 10)];
@@ -165,13 +233,7 @@ fn devices_are_known_by_what_they_are_and_ordered_by_their_ports() {
 
 #[test]
 fn each_auto_screen_prefers_a_device_of_its_own() {
-    let screens = ["a", "b", "c"].map(|name| config::ScreenConfig {
-        name: name.into(),
-        source: config::ScreenSource::Auto,
-        password: None,
-        looped: false,
-        records_audio: false,
-    });
+    let screens = ["a", "b", "c"].map(|name| screen(name, EdidSetting::Auto));
     let orders = screens.each_ref().map(|screen| order_for_screen(vec![1, 2], screen, &screens));
     assert_eq!(orders, [Some(vec![1, 2]), Some(vec![2, 1]), None]);
 }

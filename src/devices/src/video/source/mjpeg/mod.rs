@@ -6,10 +6,10 @@ pub mod fuzz;
 
 use base::clock::Timestamp;
 use gstreamer as gst;
-use gstreamer_video::VideoFormat;
+use gstreamer_video::{VideoFormat, VideoInfo};
 use protocol::Size;
 
-use crate::media::{Decoder, RawFrame, VideoError};
+use crate::media::{Decoder, JPEG_COLORIMETRY, RawFrame, VideoError};
 
 pub struct MjpegDecoder {
     decoder: Decoder,
@@ -36,8 +36,15 @@ impl MjpegDecoder {
             self.decoder = Decoder::start("jpegdec", &self.caps)?;
             return Err(VideoError("the JPEG decoder refused it".into()));
         };
-        let frame = RawFrame::from_sample(&sample, at)?;
-        if frame.info.is_yuv() { Ok(frame) } else { frame.convert(VideoFormat::I420) }
+        let mut frame = RawFrame::from_sample(&sample, at)?;
+        if !frame.info.is_yuv() {
+            return frame.convert(VideoFormat::I420);
+        }
+        // The decoder leaves the transfer curve and the primaries unknown.
+        let mut caps = frame.info.to_caps()?;
+        caps.make_mut().set("colorimetry", JPEG_COLORIMETRY);
+        frame.info = VideoInfo::from_caps(&caps)?;
+        Ok(frame)
     }
 }
 
@@ -80,6 +87,15 @@ mod tests {
             let wider = Size { width: 640, ..SIZE };
             assert_eq!(check::validated_length(&whole, wider), Err(check::JpegError::Size));
         }
+    }
+
+    #[test]
+    fn a_frame_reaches_a_pis_encoder_unconverted_also_when_it_is_turned() {
+        media::init().unwrap();
+        let mut decoder = MjpegDecoder::start(SIZE, 30).unwrap();
+        let frame = decoder.decode(&jpeg(SamplingFactor::F_2_1, 0), Timestamp::default()).unwrap();
+        assert!(media::reaches_pi_encoder_unconverted(&frame));
+        assert!(media::reaches_pi_encoder_unconverted(&frame.turned(protocol::Rotation::Quarter).unwrap()));
     }
 
     #[test]

@@ -3,14 +3,20 @@
 //! It is made from the modes that the link carries. It offers no interlaced mode, which the bridge
 //! cannot take, and audio only where that is recorded, since the computer may move its sound to us.
 
+mod file;
+mod timing;
+
+use base::config::{EdidSetting, ModeLimit, ScreenConfig};
 use protocol::Size;
+use timing::{Mode, SIZE_MM, TIMINGS};
 
 use super::lanes::CsiLanes;
+use crate::video::{FaultKind, ScreenError};
 
 pub const BLOCK_BYTES: usize = 128;
-
-/// A mode's width, height and refresh rate.
-type Mode = (u16, u16, u8);
+/// A TC358743 holds no more.
+pub const MAX_BLOCKS: usize = 8;
+const HEADER: [u8; 8] = [0x00, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x00];
 
 /// The established timings, each with its byte and bit in the EDID. Firmware picks from these.
 const ESTABLISHED_TIMINGS: [(Mode, usize, u8); 4] =
@@ -24,34 +30,29 @@ const STANDARD_TIMINGS: [(Mode, u8); 5] = [
     ((1280, 720, 60), 3),
 ];
 
-/// A mode of CTA-861. Blanking is the front porch, the sync pulse and the back porch.
-struct CtaTiming {
-    mode: Mode,
-    vic: u8,
-    h_blanking: [u16; 3],
-    v_blanking: [u16; 3],
-}
-
-/// The CTA-861 timings, best first.
-const CTA_TIMINGS: [CtaTiming; 6] = [
-    CtaTiming { mode: (1920, 1080, 60), vic: 16, h_blanking: [88, 44, 148], v_blanking: [4, 5, 36] },
-    CtaTiming { mode: (1920, 1080, 50), vic: 31, h_blanking: [528, 44, 148], v_blanking: [4, 5, 36] },
-    CtaTiming { mode: (1920, 1080, 30), vic: 34, h_blanking: [88, 44, 148], v_blanking: [4, 5, 36] },
-    CtaTiming { mode: (1920, 1080, 25), vic: 33, h_blanking: [528, 44, 148], v_blanking: [4, 5, 36] },
-    CtaTiming { mode: (1280, 720, 60), vic: 4, h_blanking: [110, 40, 220], v_blanking: [5, 5, 20] },
-    CtaTiming { mode: (1280, 720, 50), vic: 19, h_blanking: [440, 40, 220], v_blanking: [5, 5, 20] },
-];
 /// The video identification code (VIC) of 640×480, which every HDMI sink must list.
 const VGA_VIC: u8 = 1;
-const SIZE_MM: (u16, u16) = (480, 270);
 
-pub fn build(lanes: CsiLanes, offers_audio: bool) -> Vec<u8> {
+/// Returns the EDID that the screen's bridge is to hold, or `None` if it keeps its own.
+pub fn for_screen(screen: &ScreenConfig, lanes: CsiLanes) -> Result<Option<Vec<u8>>, ScreenError> {
+    match &screen.edid {
+        EdidSetting::Auto => Ok(Some(build(lanes, None, screen.records_audio))),
+        EdidSetting::UpTo(limit) => Ok(Some(build(lanes, Some(*limit), screen.records_audio))),
+        EdidSetting::File(path) => file::read(path).map(Some).map_err(|cause| {
+            FaultKind::NoDevice.error(format!("`edid` names {}, which {cause}", path.display()))
+        }),
+        EdidSetting::Keep => Ok(None),
+    }
+}
+
+pub fn build(lanes: CsiLanes, limit: Option<ModeLimit>, offers_audio: bool) -> Vec<u8> {
     let fits = |(width, height, rate): Mode| {
-        lanes.check_capacity(Size { width: width.into(), height: height.into() }, rate.into()).is_ok()
+        let (size, rate) = (Size { width: width.into(), height: height.into() }, rate.into());
+        lanes.check_capacity(size, rate).is_ok() && limit.is_none_or(|limit| limit.allows(size, rate))
     };
-    let timings: Vec<_> = CTA_TIMINGS.iter().filter(|timing| fits(timing.mode)).collect();
+    let timings: Vec<_> = TIMINGS.iter().filter(|timing| fits(timing.mode)).collect();
 
-    let mut edid = vec![0x00, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x00];
+    let mut edid = HEADER.to_vec();
     // Maker LNX, as in the kernel's own EDIDs; product 1; no serial number; 2026; version 1.3.
     edid.extend([0x31, 0xd8, 1, 0, 0, 0, 0, 0, 0, 36, 1, 3]);
     // Digital; its size; gamma 2.2; sRGB, with the first detailed timing preferred; sRGB's primaries.
@@ -76,8 +77,8 @@ pub fn build(lanes: CsiLanes, offers_audio: bool) -> Vec<u8> {
     edid.push(1);
     finish_block(&mut edid);
 
-    let mut blocks = vec![0x40 | (timings.len() as u8 + 1)];
-    blocks.extend(timings.iter().map(|timing| timing.vic).chain([VGA_VIC]));
+    let mut blocks = Vec::from_iter(timings.iter().filter_map(|timing| timing.vic).chain([VGA_VIC]));
+    blocks.insert(0, 0x40 | blocks.len() as u8);
     // HDMI, at address 1.0.0.0; then the computer's choice of RGB range, and no overscan.
     blocks.extend([0x65, 0x03, 0x0c, 0x00, 0x10, 0x00, 0xe2, 0x00, 0x4a]);
     if offers_audio {
@@ -90,24 +91,6 @@ pub fn build(lanes: CsiLanes, offers_audio: bool) -> Vec<u8> {
     edid
 }
 
-impl CtaTiming {
-    fn detailed_descriptor(&self) -> Vec<u8> {
-        let (width, height, rate) = self.mode;
-        let (h_blank, v_blank) = (self.h_blanking.iter().sum::<u16>(), self.v_blanking.iter().sum::<u16>());
-        let clock = u32::from(width + h_blank) * u32::from(height + v_blank) * u32::from(rate) / 10_000;
-        let pair = |a: u16, b: u16| [a as u8, b as u8, (a >> 8 << 4 | b >> 8) as u8];
-        let [front, sync, _] = self.h_blanking;
-        let [front_lines, sync_lines, _] = self.v_blanking;
-        let porches =
-            [front as u8, sync as u8, (front_lines << 4 | sync_lines) as u8, (front >> 8 << 6) as u8];
-        // No borders; progressive, with positive sync pulses.
-        let end = [0, 0, 0x1e];
-        let size = pair(SIZE_MM.0, SIZE_MM.1);
-        let clock = (clock as u16).to_le_bytes();
-        [&clock[..], &pair(width, h_blank), &pair(height, v_blank), &porches, &size, &end].concat()
-    }
-}
-
 fn descriptor(tag: u8, data: [u8; 13]) -> Vec<u8> {
     [&[0, 0, 0, tag, 0][..], &data].concat()
 }
@@ -115,5 +98,10 @@ fn descriptor(tag: u8, data: [u8; 13]) -> Vec<u8> {
 /// Pads the last block, and ends it with its checksum.
 fn finish_block(edid: &mut Vec<u8>) {
     edid.resize(edid.len().next_multiple_of(BLOCK_BYTES) - 1, 0);
-    edid.push(edid.iter().fold(0u8, |sum, byte| sum.wrapping_sub(*byte)));
+    edid.push(sum(edid).wrapping_neg());
+}
+
+/// The bytes of each block add up to zero.
+fn sum(bytes: &[u8]) -> u8 {
+    bytes.iter().fold(0, |sum, byte| sum.wrapping_add(*byte))
 }
