@@ -3,7 +3,7 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 
 .DEFAULT_GOAL := help
-.PHONY: help run companion host host-stop host-units test test-console test-rest test-guests test-models lint lint-windows bench train hil soak fuzz cross image flash deb
+.PHONY: help run companion host host-stop host-units test test-console test-rest test-guests test-models test-arm64 lint lint-windows bench train hil soak fuzz cross image flash deb
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -59,6 +59,13 @@ test-guests: ## Work firmware, GRUB, an installer and a browser in QEMU (BINARY=
 test-models: ## Run the service against real llama-servers, Ollama, Whisper and Piper (downloads 4 GB once; slow on a CPU)
 	@scripts/install-deps build run test models
 	@host/test-models
+
+test-arm64: ## Install the arm64 package in an arm64 guest, and compare its reading with this machine's (BINARY=path and ARM64_BINARY=path to skip the release builds)
+	@scripts/install-deps build run hil cross arm64
+	$(if $(BINARY),,cargo build --release --locked)
+	$(if $(ARM64_BINARY),,scripts/cross build)
+	hil/python -m pytest hil/scenarios/test_arm64.py --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) \
+	    --arm64-binary=$(or $(ARM64_BINARY),$(TARGET_DIR)/cross/aarch64-unknown-linux-gnu/release/afterimage)
 
 lint: ## Check formatting, lints and types
 	@scripts/install-deps build lint
@@ -124,7 +131,7 @@ cross: ## Build the aarch64 release with Rust 1.94, and run the unit tests under
 
 BOARD ?= pi4
 
-image: ## Build a card's image and an update bundle with Yocto (BOARD=pi4, cm4 or pi5; takes hours at first)
+image: ## Build a card's image and an update bundle with Yocto (BOARD=pi4, cm4, cm4-host or pi5; takes hours at first)
 	@scripts/install-deps image
 	@yocto/build '$(BOARD)'
 

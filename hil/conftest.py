@@ -19,6 +19,7 @@ from hil.shell import CommandError
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--binary", type=Path, help="the afterimage binary to install")
+    parser.addoption("--arm64-binary", type=Path, help="its arm64 build, for an arm64 guest")
     parser.addoption("--logs", type=Path, help="a directory for the board's console log")
     parser.addoption("--rig", type=Path, help="a rig file, to test a real board as it is")
     parser.addoption("--cuts", type=int, default=0, help="how often to cut the power during writes")

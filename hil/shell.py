@@ -20,6 +20,7 @@ class Shell:
     port: int
     key: Path
     control_socket: Path
+    timeout: float = WAIT_TIMEOUT
 
     def argv(self, command: str, *flags: str) -> list[str]:
         options = {
@@ -44,7 +45,7 @@ class Shell:
     def output(self, command: str, stdin: bytes = b"") -> bytes:
         argv = self.argv(command)
         result = subprocess.run(
-            argv, input=stdin, capture_output=True, timeout=WAIT_TIMEOUT, check=False
+            argv, input=stdin, capture_output=True, timeout=self.timeout, check=False
         )
         if result.returncode != 0:
             tail = (result.stdout + result.stderr).decode(errors="replace")[-2000:]

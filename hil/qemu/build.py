@@ -31,6 +31,12 @@ def build() -> Image:
     return Image(root / "root.img", kernel / "vmlinuz", initrd / "initrd", initrd / "key")
 
 
+def build_arm64() -> Image:
+    inputs = [PROJECT / "scripts/debootstrap", PROJECT / "board/debian/control"]
+    guest = _cached("arm64", inputs + sorted((RECIPES / "arm64").iterdir()))
+    return Image(guest / "root.img", guest / "vmlinuz", guest / "initrd", guest / "key")
+
+
 def _cached(part: str, inputs: list[Path], *parts: Path) -> Path:
     """Returns the directory that `build-PART` fills, which is named only once it is complete."""
     recipe = RECIPES / f"build-{part}"

@@ -23,7 +23,7 @@ U_BOOT = "/usr/lib/u-boot/qemu-x86/u-boot.rom"
 # which crashes the kernel.
 CPU = "qemu64,-cx16,+ssse3,+sse4.1,+sse4.2,+popcnt"
 KERNEL_FLAGS = (
-    "console=ttyS0 quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
+    "quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "lsm=capability cryptomgr.notests no_timer_check tsc=reliable nosoftlockup "
     "systemd.default_device_timeout_sec=600 "
     # Huge pages would grow a process by megabytes at any time, which looks like a leak.
@@ -32,6 +32,10 @@ KERNEL_FLAGS = (
 
 
 class Machine:
+    EMULATOR: tuple[str, ...] = ("qemu-system-x86_64", "-cpu", CPU)
+    NETWORK = "ipv6=off"
+    CONSOLE = "ttyS0"
+
     def __init__(self, directory: Path, card: Path | None = None) -> None:
         """With a card image, the machine boots from it through U-Boot, and can restart."""
         self.directory = directory
@@ -121,16 +125,16 @@ class Machine:
     def _argv(self, image: Image, share: Path) -> list[str]:
         forwards = ",".join(f"hostfwd=tcp:127.0.0.1:0-:{port}" for port in (SSH_PORT, HTTP_PORT))
         return [
+            *self.EMULATOR,
             # There is one processor. With two, Debian 12's QEMU can let one run kernel code that
             # the other has just patched, and the kernel crashes on a stray int3.
-            *("qemu-system-x86_64", "-accel", "tcg", "-cpu", CPU),
-            *("-smp", "1", "-m", "1536", "-nodefaults", "-display", "none"),
+            *("-accel", "tcg", "-smp", "1", "-m", "1536", "-nodefaults", "-display", "none"),
             *("-serial", "stdio", "-monitor", f"unix:{self._monitor},server,nowait"),
             *self._firmware(image),
             # A power cut here ends QEMU, not the host, so the host need never flush.
             *("-drive", f"file={self._disk},if=virtio,cache=unsafe"),
             *("-virtfs", f"local,path={share},mount_tag=host,security_model=none,multidevs=remap"),
-            *("-nic", f"user,model=virtio-net-pci,ipv6=off,{forwards}"),
+            *("-nic", f"user,model=virtio-net-pci,{self.NETWORK},{forwards}"),
             *("-device", "virtio-rng-pci", "-device", "i6300esb"),
         ]
 
@@ -143,7 +147,7 @@ class Machine:
                 f"file={self._card},format=raw,if=virtio,cache=unsafe",
             )
         kernel = ("-kernel", str(image.kernel), "-initrd", str(image.initrd))
-        return (*kernel, "-append", f"{KERNEL_FLAGS} panic=-1", "-no-reboot")
+        return (*kernel, "-append", f"console={self.CONSOLE} {KERNEL_FLAGS} panic=-1", "-no-reboot")
 
     def _pid(self) -> int | None:
         """Returns QEMU's process id, or None if it has exited and the id may have been reused."""
@@ -175,3 +179,14 @@ class Machine:
                 if found := reply.search(line):
                     return found
         raise ConnectionError("QEMU closed its monitor")
+
+
+class Arm64Machine(Machine):
+    """Has a Pi 4's kind of processor, and a clock that counts a nanosecond for each instruction.
+
+    So the guest keeps up with its screen however slow the emulation is.
+    """
+
+    EMULATOR = ("qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-icount", "0")
+    NETWORK = "ipv6=off,restrict=on"
+    CONSOLE = "ttyAMA0"
