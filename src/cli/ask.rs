@@ -39,6 +39,7 @@ pub async fn run(client: &Client, ask: AskArgs) -> Result<()> {
         wait: None,
         speak: Some(ask.speak),
         progressive: Some(ask.progressive),
+        frame: None,
     };
     let (outcome, received) = tokio::select! {
         done = follow(client, &body, !client.prints_json) => done?,

@@ -91,9 +91,9 @@ pub async fn run(client: &Client, command: Option<TaskCommand>) -> Result<()> {
         TaskCommand::Delete { id } => {
             return client.confirm(client.delete(&route(id, "")).timeout(FORGET_TIMEOUT), "Deleted.\n").await;
         }
-        TaskCommand::Respond { id, message } => {
-            client.post(&route(id, "/respond")).json(&RespondRequest { user_message: message.join(" ") })
-        }
+        TaskCommand::Respond { id, message } => client
+            .post(&route(id, "/respond"))
+            .json(&RespondRequest { user_message: message.join(" "), question: None }),
     };
     if !matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. }) {
         return client.show(request, |task| describe(task, &[])).await;
@@ -148,7 +148,7 @@ fn describe_all(TaskList { tasks }: &TaskList) -> String {
     lines_or(tasks.iter().rev().map(|task| describe(task, &[])), "There are no tasks.")
 }
 
-fn describe_episode(Episode { task, steps }: &Episode) -> String {
+fn describe_episode(Episode { task, steps, .. }: &Episode) -> String {
     describe(task, steps)
 }
 

@@ -103,7 +103,7 @@ fn format_documents(list: &DocumentList) -> String {
     lines_or(list.documents.iter().map(line), "The vault is empty.")
 }
 
-fn format_matches(VaultMatches { matches }: &VaultMatches) -> String {
+fn format_matches(VaultMatches { matches, .. }: &VaultMatches) -> String {
     let cited = |VaultMatch { text, document, page, .. }: &VaultMatch| {
         let text: String = text.lines().map(|line| format!("    {line}\n")).collect();
         format!("{document}, page {page}\n{text}")

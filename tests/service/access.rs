@@ -176,8 +176,8 @@ async fn the_read_only_token_is_refused_on_all_that_acts_or_holds_a_secret() {
             }
         }
     }
-    // Pairing is authorised by its code, whatever the token.
-    assert_eq!(allowed, ["/api/host/pair", "/api/wait", "/mcp"]);
+    // Pairing is authorised by its code, whatever the token. A viewer may let go of a reel that it holds.
+    assert_eq!(allowed, ["/api/host/pair", "/api/screen/reel/{id}", "/api/wait", "/mcp"]);
     for (method, route, expected) in [
         (Method::GET, "/api/status", "ok"),
         (Method::GET, "/api/memories", "ok"),

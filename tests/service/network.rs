@@ -29,6 +29,17 @@ async fn by_default_only_this_machine_is_served_in_the_clear() {
     let cookie = signed_in.headers()["set-cookie"].to_str().unwrap();
     assert!(cookie.starts_with("__Host-") && cookie.ends_with("; Secure"), "{cookie}");
 
+    let proxied = |request: reqwest::RequestBuilder| request.header("x-forwarded-prefix", "/box");
+    let sign_in = proxied(client.post(format!("{secure}/api/session"))).header("origin", &secure);
+    let under_path = sign_in.json(&json!({"token": service.token})).send().await.unwrap();
+    let under_path = under_path.headers()["set-cookie"].to_str().unwrap();
+    assert!(under_path.starts_with("__Secure-") && under_path.contains("; Path=/box/;"), "{under_path}");
+    assert_eq!(
+        proxied(client.get(&service.url)).send().await.unwrap().status(),
+        403,
+        "no redirect to the proxy"
+    );
+
     for route in ["/api/status", "/api/session", "/api/chat/history", "/api/host/pair", "/console/logo.svg"] {
         let (status, refusal) =
             reply(client.get(format!("{}{route}", service.url)).bearer_auth(&service.token)).await;

@@ -1,5 +1,6 @@
 //! Tests scrubbing through a pinned minute (the reel), and the live view.
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::screens::{CLIP_FRAMES, Clip, MESSAGE};
@@ -33,6 +34,11 @@ async fn a_reel_outlives_the_ring_until_newer_ones_or_a_pause_end_it() {
     assert_eq!(status(&route, 0).await, 200);
     open_reel(&service).await;
     assert_eq!([status(&route, 0).await, status(&newer, 0).await], [404, 200]);
+    // One that is renewed stays, and one that is released makes room.
+    service.request(Method::PATCH, &newer).send().await.unwrap();
+    let (newest, _) = open_reel(&service).await;
+    service.request(Method::DELETE, &newest).send().await.unwrap();
+    assert_eq!([status(&newest, 0).await, status(&newer, 0).await], [404, 200]);
     service.post("/api/pause", json!({})).await;
     assert_eq!(status(&newer, 0).await, 404);
     assert_eq!(service.get("/api/screen/live").await.1["error"]["code"], "paused");

@@ -161,7 +161,10 @@ async fn a_firing_is_kept_until_its_text_is_forgotten() {
     service.output(&["watch", "--regex", "rep.rt", "--region", "320x80+0+0", "--repeat"]).await;
     let firings = async |service: &Service| service.output(&["watch", "firings"]).await;
     until("a firing", async || firings(&service).await.contains("| Quarterly report").then_some(())).await;
+    let latest = async || service.get("/api/watches/firings").await.1["firings"][0].take();
+    let picture = until("its picture", async || latest().await["image_url"].as_str().map(String::from)).await;
     service.crash_and_restart().await;
+    assert!(service.fetch(&picture).await.bytes().await.unwrap().starts_with(b"\xff\xd8"));
     assert!(service.output(&["watch"]).await.contains("/rep.rt/ appears on main within 320x80+0+0"));
     service.output(&["watch", "cancel", "1"]).await;
     service.output(&["watch", "--text", "Quarterly losses"]).await;

@@ -29,7 +29,7 @@ pub struct Traces {
     turns: BTreeSet<i64>,
     /// The requests of those turns.
     pub requests: Vec<RequestId>,
-    steps: BTreeSet<i64>,
+    pub steps: BTreeSet<i64>,
     actions: BTreeSet<i64>,
     memories: BTreeSet<i64>,
     /// The tasks that lose their result, or their request to the user.
@@ -90,12 +90,15 @@ impl Traces {
     fn of_text(db: &Connection, text: &TextPattern, span: &Range<WallTime>) -> Result<Self> {
         let holding = |table: TextTable| table.find(db, text).map(BTreeSet::from_iter);
         let of_messages = "SELECT turn_id FROM turn_messages WHERE rowid IN (SELECT value FROM json_each(?))";
-        let turns = ids(db, of_messages, [to_json(&holding(stored_text::TURN_MESSAGES)?)])?;
+        let mut turns = ids(db, of_messages, [to_json(&holding(stored_text::TURN_MESSAGES)?)])?;
+        turns.extend(holding(stored_text::TURN_STEERS)?);
         let made = Self::made_within(db, span)?;
         // A task has no time but those of its steps.
         let at_other_times = "SELECT task_id FROM task_steps JOIN task_step_times ON step_id = id
             GROUP BY task_id HAVING max(time) < ? OR min(time) >= ?";
         let other_tasks = ids(db, at_other_times, [span.start, span.end])?;
+        let of_notes = "SELECT task_id FROM task_notes WHERE id IN (SELECT value FROM json_each(?))";
+        let noted = ids(db, of_notes, [to_json(&holding(stored_text::TASK_NOTES)?)])?;
         let mut memories = search::all(db, Collection::Memories)?;
         memories.retain(|memory| span.contains(&memory.saved_at) && text.is_in(&memory.text));
         Ok(Self {
@@ -103,7 +106,7 @@ impl Traces {
             steps: &holding(stored_text::TASK_STEPS)? & &made.steps,
             actions: &holding(stored_text::ACTIONS)? & &made.actions,
             memories: memories.iter().map(|memory| memory.id.0).collect(),
-            tasks: &holding(stored_text::TASK_PHASES)? - &other_tasks,
+            tasks: &(&holding(stored_text::TASK_PHASES)? | &noted) - &other_tasks,
             goals: &holding(stored_text::GOALS)? - &other_tasks,
             is_in_context: !holding(stored_text::AGENT_CONTEXT)?.is_empty(),
             requests: Vec::new(),

@@ -1,6 +1,6 @@
 //! `/api/chat` asks a question. The routes below it fetch, cancel, steer and list turns.
 
-use agents::foreground::{ChatScope, RecentTurn, TurnOrigin, TurnRequest};
+use agents::foreground::{ChatScope, RecentTurn, Standpoint, TurnOrigin, TurnRequest};
 use app::access::{AccessRole, Principal};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -8,11 +8,12 @@ use axum::{Extension, Json};
 use base::evidence::{DeliveryMode, Provenance};
 use futures_util::StreamExt;
 use protocol::{ChatOutcome, ChatState, Event, RequestId};
+use screen::replay::HeldFrame;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{ApiError, JsonResult};
-use crate::input::{Body, Query, Viewer};
+use crate::input::{Body, CallerZone, Query, Viewer};
 use crate::{AppState, Routes, output};
 
 const MAX_ID_BYTES: usize = 128;
@@ -32,6 +33,9 @@ pub struct AskRequest {
     pub speak: Option<bool>,
     /// Have replay come in stages.
     pub progressive: Option<bool>,
+    /// The frame that the question is about. An answer without a model then quotes only that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frame: Option<HeldFrame>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema, IntoParams)]
@@ -106,9 +110,13 @@ fn scope(principal: &Principal) -> ChatScope {
 async fn ask(
     app: AppState,
     principal: Extension<Principal>,
+    CallerZone(zone): CallerZone,
     Body(ask): Body<AskRequest>,
 ) -> Result<Response, ApiError> {
     ask.check()?;
+    if ask.frame.is_some_and(|frame| app.replay.holder_of(frame).is_none()) {
+        return Err(ApiError::not_found("that frame is no longer held"));
+    }
     let is_progressive = app.progressive && ask.progressive == Some(true);
     let delivery = if is_progressive { DeliveryMode::Progressive } else { DeliveryMode::Final };
     let (origin, provenance) = match (principal.role, ask.speak == Some(true)) {
@@ -122,7 +130,8 @@ async fn ask(
         app.ensure_can_speak()?;
     }
     let id = ask.request_id.unwrap_or_else(RequestId::random);
-    let request = TurnRequest { id, message: ask.message, delivery, origin, provenance };
+    let standpoint = Standpoint { zone, frame: ask.frame };
+    let request = TurnRequest { id, message: ask.message, delivery, origin, provenance, standpoint };
     let handle = app.foreground.submit(request).await?;
     let request_id = handle.id.clone();
     Ok(if ask.stream == Some(true) {

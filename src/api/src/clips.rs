@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::response::Response;
 use library::recording::SavedClip;
+use protocol::{ChangedList, Event};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -42,5 +43,6 @@ async fn fetch(app: AppState, PathParam(name): PathParam) -> Result<Response, Ap
     responses((status = OK, body = DeletedClip)))]
 async fn delete(app: AppState, PathParam(name): PathParam) -> JsonResult<DeletedClip> {
     app.clips.delete(&name).await?;
+    app.events.publish(Event::Changed { list: ChangedList::Clips });
     Ok(Json(DeletedClip { name }))
 }

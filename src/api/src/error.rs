@@ -142,11 +142,11 @@ impl From<CaptureError> for ApiError {
             CaptureError::Ocr(_) => Self::unavailable(
                 "ocr_failed",
                 format!(
-                    "the deny list cannot be applied: {error}; mend OCR, or set `deny = []` in [privacy]"
+                    "the deny list cannot be applied: {error}; mend OCR, or set `privacy.deny` to an empty list"
                 ),
             ),
             CaptureError::NoFrames(_) => Self::unavailable("no_pictures", error),
-            CaptureError::Busy => Self::busy(error),
+            CaptureError::Busy | CaptureError::AllHeld => Self::busy(error),
             CaptureError::OutOfMemory(error) => error.into(),
             CaptureError::Expired
             | CaptureError::Interrupted
@@ -177,7 +177,9 @@ impl From<TaskError> for ApiError {
             TaskError::Full => Self::too_many("queue_full", error, RETRY_AFTER),
             TaskError::Running(_) => Self::conflict("task_running", error),
             TaskError::Ended(_) => Self::conflict("ended", error),
-            TaskError::NotWaiting | TaskError::NeedsUserConsent => Self::conflict("not_waiting", error),
+            TaskError::NotWaiting | TaskError::OtherQuestion | TaskError::NeedsUserConsent => {
+                Self::conflict("not_waiting", error)
+            }
             TaskError::Store(error) => error.into(),
         }
     }

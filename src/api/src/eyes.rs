@@ -6,7 +6,7 @@ use protocol::status::EyesOverview;
 use protocol::{EyesChange, ForgetRequest, ForgetResponse};
 
 use crate::error::{ApiError, JsonResult};
-use crate::input::{Body, PathParam};
+use crate::input::{Body, CallerZone, PathParam};
 use crate::{AppState, Routes, output};
 
 pub fn routes() -> Routes {
@@ -38,6 +38,10 @@ async fn frame(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiE
 /// Delete all that is kept of the screen for a span of time, or all that holds a text
 #[utoipa::path(post, path = "/api/eyes/forget", request_body = ForgetRequest,
     responses((status = OK, body = ForgetResponse)))]
-async fn forget(app: AppState, Body(request): Body<ForgetRequest>) -> JsonResult<ForgetResponse> {
-    Ok(Json(app.forget(request).await?))
+async fn forget(
+    app: AppState,
+    CallerZone(zone): CallerZone,
+    Body(request): Body<ForgetRequest>,
+) -> JsonResult<ForgetResponse> {
+    Ok(Json(app.forget(request, &zone).await?))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use app::access::Principal;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
+use base::clock::Zone;
 use base::evidence::Audience;
 use base::text::{UTF_8, decode};
 use futures_util::StreamExt;
@@ -32,6 +33,22 @@ impl<S: Sync> FromRequestParts<S> for Viewer {
 
     async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
         Ok(Self(head.extensions.get::<Principal>().map_or(Audience::Other, |it| it.role.audience())))
+    }
+}
+
+/// The time zone that the caller names in the header `Afterimage-Time-Zone`, or else the box's own.
+pub struct CallerZone(pub Zone);
+
+impl<S: Sync> FromRequestParts<S> for CallerZone {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let Some(list) = head.headers.get("afterimage-time-zone") else { return Ok(Self(Zone::default())) };
+        list.to_str().ok().and_then(Zone::first_known).map(Self).ok_or_else(|| {
+            ApiError::invalid(
+                "Afterimage-Time-Zone: give a zone that the box knows, or an offset such as -05:00",
+            )
+        })
     }
 }
 

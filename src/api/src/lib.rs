@@ -32,6 +32,7 @@ mod metrics;
 mod openapi;
 mod output;
 mod power;
+mod proxy;
 mod recordings;
 mod reel;
 mod screen;

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use app::access::AccessRole;
 use axum::Json;
+use axum::http::HeaderMap;
 use picture::ImageFormat;
 use protocol::ErrorResponse;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use crate::Routes;
 use crate::auth::may_call;
+use crate::{Routes, proxy};
 
 const ERRORS: [(&str, &str); 8] = [
     ("400", "The request is malformed or invalid"),
@@ -40,7 +41,7 @@ pub fn routes() -> Routes {
 
 /// This description of the API
 #[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
-async fn description() -> Json<Value> {
+async fn description(headers: HeaderMap) -> Json<Value> {
     let public = super::public_routes().into_openapi();
     let guarded = super::guarded_routes().into_openapi();
     let is_public = |path: &str| public.paths.paths.contains_key(path);
@@ -51,6 +52,9 @@ async fn description() -> Json<Value> {
         "chat": {"type": "http", "scheme": "bearer", "description": "The token that may only ask"},
         "companion": {"type": "http", "scheme": "bearer", "description": "The companion's token"},
     });
+    if let Some(prefix) = proxy::path_prefix(&headers) {
+        document["servers"] = json!([{"url": prefix}]);
+    }
     for (status, meaning) in ERRORS {
         let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/ErrorResponse"}}});
         document["components"]["responses"][status] = json!({"description": meaning, "content": content});

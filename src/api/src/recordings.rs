@@ -173,7 +173,7 @@ impl From<RecordingError> for ApiError {
             }
             Unplayable(_) => Self::new(StatusCode::BAD_REQUEST, "unplayable", error),
             NoSource(_) => Self::conflict("no_source", error),
-            Running(_) => Self::conflict("recording", error),
+            Running => Self::conflict("recording", error),
             TooMany | OverQuota | DiskFull => Self::conflict("recordings_full", error),
             NothingKept(_) => Self::conflict("nothing_imported", error),
             TooLarge => Self::too_large(error),

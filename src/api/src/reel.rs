@@ -6,7 +6,7 @@ use picture::ImageFormat;
 use protocol::{Citation, Seconds};
 use screen::replay::{MomentMap, ScrubResponse, ScrubSession};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::clip_limit::ClipLimit;
@@ -46,7 +46,7 @@ struct ScrubMoments {
 }
 
 pub fn routes() -> Routes {
-    route_table![live, marks, hold, frame, moments, clip]
+    route_table![live, marks, hold, renew | release, frame, moments, clip]
 }
 
 /// The present picture, for a viewer
@@ -73,8 +73,28 @@ async fn marks(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<Mo
 /// All that is kept, held still so that its frames can be had by number
 #[utoipa::path(get, path = "/api/screen/reel", params(ScreenQuery),
     responses((status = OK, body = ScrubResponse)))]
-async fn hold(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<ScrubResponse> {
-    Ok(Json(app.replay.start_scrub(query.screen.as_deref()).await?))
+async fn hold(
+    app: AppState,
+    Viewer(audience): Viewer,
+    Query(query): Query<ScreenQuery>,
+) -> JsonResult<ScrubResponse> {
+    Ok(Json(app.replay.start_scrub(query.screen.as_deref(), audience).await?))
+}
+
+/// Keep any other reel from taking this one's place for 90 s
+#[utoipa::path(patch, path = "/api/screen/reel/{id}", params(("id" = String, Path)),
+    responses((status = OK, body = Object)))]
+async fn renew(app: AppState, PathParam(id): PathParam) -> JsonResult<Value> {
+    app.replay.renew_scrub(&find_session(&app, &id)?);
+    Ok(Json(json!({})))
+}
+
+/// Let go of a reel
+#[utoipa::path(delete, path = "/api/screen/reel/{id}", params(("id" = String, Path)),
+    responses((status = OK, body = Object)))]
+async fn release(app: AppState, Viewer(audience): Viewer, PathParam(id): PathParam) -> JsonResult<Value> {
+    app.replay.end_scrub(&find_session(&app, &id)?, audience);
+    Ok(Json(json!({})))
 }
 
 /// A frame of a reel, counted from 0

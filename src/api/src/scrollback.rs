@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::error::{ApiError, JsonResult};
-use crate::input::{Query, Viewer};
+use crate::input::{CallerZone, Query, Viewer};
 use crate::{AppState, Routes};
 
 #[derive(Deserialize, IntoParams)]
@@ -40,6 +40,7 @@ pub fn routes() -> Routes {
 async fn text(
     app: AppState,
     Viewer(audience): Viewer,
+    CallerZone(zone): CallerZone,
     Query(query): Query<TextQuery>,
 ) -> JsonResult<Scrollback> {
     let TextQuery { screen, seconds, when, recording, start, end, after } = query;
@@ -55,7 +56,7 @@ async fn text(
             return Err(ApiError::invalid("seconds: it must be more than zero"));
         }
         (seconds, None, None) => app.recent_text(screen, seconds.map(|it| it.0), after, audience).await,
-        (None, Some(when), None) => app.text_of_time(screen, &when, after).await,
+        (None, Some(when), None) => app.text_of_time(screen, &when, &zone, after).await,
         (None, None, Some(recording)) => {
             let interval = Interval {
                 start: start.map_or(Millis::ZERO, Millis::from),

@@ -10,7 +10,7 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'self'; img-src 'self' blob: 
     media-src 'self' blob:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
-const HEADERS: [(&str, &str); 6] = [
+const HEADERS: [(&str, &str); 7] = [
     ("content-security-policy", CONTENT_SECURITY_POLICY),
     ("x-content-type-options", "nosniff"),
     ("x-frame-options", "DENY"),
@@ -18,6 +18,8 @@ const HEADERS: [(&str, &str); 6] = [
     ("referrer-policy", "same-origin"),
     // Any response may show the screen, so none may outlive a pause in a cache.
     ("cache-control", "no-store"),
+    // Nor may nginx keep one in a file of its own, or hold back a stream.
+    ("x-accel-buffering", "no"),
 ];
 
 pub async fn apply(request: Request, next: Next) -> Response {

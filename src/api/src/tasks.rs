@@ -77,9 +77,9 @@ async fn cancel(app: AppState, id: TaskPath) -> JsonResult<TaskView> {
 async fn respond(
     app: AppState,
     id: TaskPath,
-    Body(RespondRequest { user_message }): Body<RespondRequest>,
+    Body(RespondRequest { user_message, question }): Body<RespondRequest>,
 ) -> JsonResult<TaskView> {
-    Ok(Json(app.tasks.respond(path_params(id)?, &user_message, Authority::User).await?))
+    Ok(Json(app.tasks.respond(path_params(id)?, question.as_deref(), &user_message, Authority::User).await?))
 }
 
 /// What a task did, step by step
@@ -87,12 +87,14 @@ async fn respond(
     responses((status = OK, body = Episode)))]
 async fn episode(app: AppState, id: TaskPath) -> JsonResult<Episode> {
     let task = app.tasks.get(path_params(id)?).await?;
-    let steps = Episodes(app.store.clone()).steps(task.id).await?.into_iter().map(|step| {
+    let episodes = Episodes(app.store.clone());
+    let notes = episodes.notes(task.id).await?;
+    let steps = episodes.steps(task.id).await?.into_iter().map(|step| {
         let url = |side| format!("/api/tasks/{}/episode/{}/{side}", task.id, step.id);
         let (before_url, after_url) = step.has_images.then(|| (url("before"), url("after"))).unzip();
         EpisodeStep { step, before_url, after_url }
     });
-    Ok(Json(Episode { steps: steps.collect(), task }))
+    Ok(Json(Episode { steps: steps.collect(), notes, task }))
 }
 
 /// The screen before or after a step

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::error::JsonResult;
-use crate::input::{PathParam, Text};
+use crate::input::{CallerZone, PathParam, Text};
 use crate::{AppState, Routes};
 
 #[derive(Serialize, ToSchema)]
@@ -37,11 +37,12 @@ async fn call(
     app: AppState,
     Extension(principal): Extension<Principal>,
     PathParam(name): PathParam,
+    CallerZone(zone): CallerZone,
     Text(arguments): Text,
 ) -> JsonResult<Value> {
-    let ToolOutput { json, citations, .. } = app
-        .call_tool(principal.role, &name, &arguments, CallContext::for_api(principal.role.audience()))
-        .await?;
+    let context = CallContext { zone, ..CallContext::for_api(principal.role.audience()) };
+    let ToolOutput { json, citations, .. } =
+        app.call_tool(principal.role, &name, &arguments, context).await?;
     Ok(Json(json!(ToolResponse { result: json, evidence: citations })))
 }
 

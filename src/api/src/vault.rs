@@ -35,6 +35,9 @@ pub struct DocumentList {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct VaultMatches {
     pub matches: Vec<VaultMatch>,
+    /// There is more. It goes on with this as `after`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<usize>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -50,6 +53,8 @@ struct AddQuery {
 #[serde(deny_unknown_fields)]
 struct SearchQuery {
     query: String,
+    /// The `next` of the page before.
+    after: Option<usize>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -116,8 +121,12 @@ fn stream_progress(vault: Arc<Vault>, upload: Upload) -> Response {
 /// The passages that match best
 #[utoipa::path(get, path = "/api/vault/search", params(SearchQuery),
     responses((status = OK, body = VaultMatches)))]
-async fn search(app: AppState, Query(SearchQuery { query }): Query<SearchQuery>) -> JsonResult<VaultMatches> {
-    Ok(Json(VaultMatches { matches: app.vault.search(&query).await? }))
+async fn search(
+    app: AppState,
+    Query(SearchQuery { query, after }): Query<SearchQuery>,
+) -> JsonResult<VaultMatches> {
+    let page = app.vault.search(&query, after.unwrap_or(0)).await?;
+    Ok(Json(VaultMatches { matches: page.matches, next: page.next }))
 }
 
 /// A document

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use app::App;
 use axum::Json;
+use axum::response::Response;
 use base::clock::Timestamp;
 use picture::ImageFormat;
 use protocol::{Rect, ScreenName, Seconds, WaitOutcome, WaitResponse, WatchFiring, WatchId};
 use screen::eyes::EyesError;
-use screen::watch::{Region, Trigger, Watch, WatchError, WatchSpec, Watches};
+use screen::watch::{FiringId, Region, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam, Viewer};
-use crate::{AppState, Routes};
+use crate::{AppState, Routes, output};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT: Duration = Duration::from_secs(86_400);
@@ -61,7 +62,7 @@ pub struct WaitRequest {
 }
 
 pub fn routes() -> Routes {
-    route_table![list | add, firings, delete, wait]
+    route_table![list | add, firings, firing_image, delete, restore, wait]
 }
 
 /// The watches
@@ -82,12 +83,28 @@ async fn firings(app: AppState) -> JsonResult<FiringList> {
     Ok(Json(FiringList { firings: app.watches.firings().await? }))
 }
 
+/// The screen when a watch fired
+#[utoipa::path(get, path = "/api/watches/firings/{id}", params(("id" = i64, Path)),
+    responses((status = OK, content(("image/jpeg")))))]
+async fn firing_image(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiError> {
+    let missing = || ApiError::not_found("there is no such picture; only recent firings keep theirs");
+    let id = id.parse().map(FiringId).map_err(|_| missing())?;
+    app.watches.firing_image(id).await?.map(output::image).ok_or_else(missing)
+}
+
 /// End a watch
 #[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)),
     responses((status = OK, body = DeletedWatch)))]
-async fn delete(app: AppState, PathParam(id): PathParam) -> JsonResult<DeletedWatch> {
-    let id = id.parse().map(WatchId).map_err(|_| ApiError::not_found("there is no such watch"))?;
+async fn delete(app: AppState, id: PathParam) -> JsonResult<DeletedWatch> {
+    let id = watch_id(id)?;
     Ok(Json(app.watches.remove(id).await.map(|()| DeletedWatch { id })?))
+}
+
+/// Set one of the watches that were ended last again, under a new id
+#[utoipa::path(post, path = "/api/watches/{id}/restore", params(("id" = i64, Path)),
+    responses((status = OK, body = Watch)))]
+async fn restore(app: AppState, id: PathParam) -> JsonResult<Watch> {
+    Ok(Json(enabled(&app)?.restore(watch_id(id)?).await?))
 }
 
 /// Wait for text or an image to come or go, for stillness, or for the signal to drop
@@ -126,6 +143,10 @@ async fn wait(
         ),
     };
     Ok(Json(WaitResponse { met, seconds, outcome }))
+}
+
+fn watch_id(PathParam(id): PathParam) -> Result<WatchId, ApiError> {
+    id.parse().map(WatchId).map_err(|_| ApiError::not_found("there is no such watch"))
 }
 
 fn enabled(app: &App) -> Result<&Watches, EyesError> {

@@ -30,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 use crate::AppError;
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
+use crate::erasure::Erasure;
 use crate::ram::Ram;
 use crate::system::backup::{BackupError, Backups, RestoreSummary, UndoSummary};
 
@@ -40,6 +41,7 @@ pub struct App {
     pub clips: Clips,
     pub companion: Arc<Companion>,
     pub control: Arc<Control>,
+    pub erasure: Erasure,
     pub events: EventBus,
     pub eyes: Arc<Eyes>,
     pub foreground: Arc<Foreground>,
@@ -75,7 +77,11 @@ impl App {
 
     /// Stops capture, and drops every frame.
     pub async fn pause_and_wipe(&self) -> Result<(), StoreError> {
-        self.pause.engage(|| self.replay.wipe()).await
+        let wipe = || {
+            self.replay.wipe();
+            self.erasure.advance();
+        };
+        self.pause.engage(wipe).await
     }
 
     /// Stages a backup, and restarts the service into it.

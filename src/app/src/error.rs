@@ -23,13 +23,13 @@ pub enum AppError {
     Stopping,
     #[error("this token may only look; that needs the owner's")]
     ReadOnly,
-    #[error("a task needs a model; set `url` in [model]")]
+    #[error("a task needs a model; give its address in the setting `model.url`")]
     NoModel,
     #[error("the box is paused, and its microphone stays closed")]
     MicrophonePaused,
-    #[error("the timeline is switched off by `enabled` or `history` in [eyes]")]
+    #[error("the timeline is switched off by the setting `eyes.enabled` or `eyes.history`")]
     TimelineDisabled,
-    #[error("{0:?} is not on the deny list")]
+    #[error("{} is not on the deny list", base::text::quote(.0))]
     NotDenied(String),
     #[error("when: {0}")]
     BadTime(#[from] UnknownTimeError),

@@ -4,21 +4,25 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use agents::traces::Forgettable;
-use base::clock::Timestamp;
+use base::clock::{Timestamp, Zone};
 use base::evidence::join_spans;
 use base::privacy::{ForgetMode, ForgetRange, TextPattern, stored_text};
 use base::time_phrase::{self, ALL_TIME, TimePurpose};
-use protocol::{ForgetRequest, ForgetResponse, ForgottenCounts, TaskId, WallTime};
+use protocol::{Event, ForgetRequest, ForgetResponse, ForgottenCounts, TaskId, WallTime};
 
 use crate::error::FORGET_TEXT_CHARS;
 use crate::system::backup::SetAside;
 use crate::{App, AppError};
 
 impl App {
-    pub async fn forget(self: &Arc<Self>, request: ForgetRequest) -> Result<ForgetResponse, AppError> {
+    pub async fn forget(
+        self: &Arc<Self>,
+        request: ForgetRequest,
+        zone: &Zone,
+    ) -> Result<ForgetResponse, AppError> {
         let ForgetRequest { when, text, dry_run } = request;
         let now = WallTime::now();
-        let span = when.as_deref().map_or(Ok(ALL_TIME), |when| parse_past(when, now))?;
+        let span = when.as_deref().map_or(Ok(ALL_TIME), |when| parse_past(when, now, zone))?;
         let (from, until) = (span.start, span.end.min(now));
         let what = match text {
             Some(text) => Forgettable::Text(parse_text(&text)?, span),
@@ -43,15 +47,24 @@ impl App {
         what: Forgettable,
         mode: ForgetMode,
     ) -> Result<ForgottenCounts, AppError> {
-        tokio::spawn(Arc::clone(self).erase(what, mode)).await.map_err(|_| AppError::Crashed)?
+        let app = Arc::clone(self);
+        let erasing = tokio::spawn(async move {
+            let is_of_screen = !matches!(what, Forgettable::Task(_));
+            let counts = app.erase(what, mode).await;
+            // Even an attempt that failed may have deleted something.
+            if mode == ForgetMode::Delete {
+                if is_of_screen {
+                    app.erasure.advance();
+                }
+                app.events.publish(Event::Forgotten);
+            }
+            counts
+        });
+        erasing.await.map_err(|_| AppError::Crashed)?
     }
 
     /// Each step is idempotent, so after a failure it is enough to ask again.
-    async fn erase(
-        self: Arc<Self>,
-        what: Forgettable,
-        mode: ForgetMode,
-    ) -> Result<ForgottenCounts, AppError> {
+    async fn erase(&self, what: Forgettable, mode: ForgetMode) -> Result<ForgottenCounts, AppError> {
         let traces = self.tasks.forget(what.clone(), mode).await?;
         let mut counts = traces.counts();
         if mode == ForgetMode::Delete {
@@ -146,8 +159,8 @@ impl App {
     }
 }
 
-fn parse_past(when: &str, now: WallTime) -> Result<Range<WallTime>, AppError> {
-    let span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), TimePurpose::Forget)?;
+fn parse_past(when: &str, now: WallTime, zone: &Zone) -> Result<Range<WallTime>, AppError> {
+    let span = time_phrase::parse(when, &zone.now(), TimePurpose::Forget)?;
     if span.start > now {
         return Err(AppError::FutureTime(now));
     }

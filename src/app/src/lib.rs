@@ -7,6 +7,7 @@ pub mod button;
 pub mod data_partition;
 pub mod discovery;
 pub mod doctor;
+mod erasure;
 mod error;
 mod eyes;
 mod forget;

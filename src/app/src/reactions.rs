@@ -41,14 +41,15 @@ enum ReactionError {
 pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
     let webhooks = app.settings.config().webhooks;
-    let react = async |Firing { watch: Watch { id, spec, description }, time }| {
+    let react = async |firing: Firing| {
+        let Watch { id, spec, description, .. } = firing.watch.clone();
         let message = spec.announcement();
         let event = Event::Watch {
             id,
             screen: spec.screen.unwrap_or_default(),
             description,
             message: message.clone(),
-            time,
+            time: firing.time,
         };
         app.events.publish(event.clone());
         let done = match spec.then {
@@ -65,7 +66,7 @@ pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
                 }
             }
         };
-        done.unwrap_or_else(|why| app.watches.record_failure(format!("watch {id} fired, but {why}")));
+        app.watches.report(&firing, done.map_err(|why| why.to_string())).await;
     };
     // A panic loses only one reaction, and not all that come after it.
     let guarded = |firing| AssertUnwindSafe(react(firing)).catch_unwind().map(drop);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base::clock::Timestamp;
+use base::clock::{Timestamp, Zone};
 use base::evidence::Audience;
 use base::time_phrase::{self, TimePurpose};
 use library::recording::Interval;
@@ -47,12 +47,13 @@ impl App {
         &self,
         screen: Option<&str>,
         when: &str,
+        zone: &Zone,
         after: Option<i64>,
     ) -> Result<Scrollback, AppError> {
         if !self.timeline.is_allowed {
             return Err(AppError::TimelineDisabled);
         }
-        let span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), TimePurpose::Search)?;
+        let span = time_phrase::parse(when, &zone.now(), TimePurpose::Search)?;
         Ok(self.timeline.text(self.replay.capture.resolve_name(screen)?, span, after).await?)
     }
 

@@ -38,6 +38,12 @@ impl App {
             power: self.power.status(),
         };
         let screens = self.replay.capture.status();
-        Status { version: env!("CARGO_PKG_VERSION").into(), paused, screens, parts }
+        Status {
+            version: env!("CARGO_PKG_VERSION").into(),
+            paused,
+            erasure: self.erasure.to_string(),
+            screens,
+            parts,
+        }
     }
 }

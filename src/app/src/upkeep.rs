@@ -8,7 +8,7 @@ use base::privacy::{ForgetMode, Redactor, TextPattern, stored_text};
 use base::store::StoreError;
 use base::time_phrase::ALL_TIME;
 use library::memory;
-use protocol::WallTime;
+use protocol::{Event, WallTime};
 use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
 
@@ -54,6 +54,7 @@ async fn hide_with_retries(app: Arc<App>, secret: TextPattern) {
         // An attempt that failed may have changed rows, and left their old bytes.
         let hiding = async {
             if app.hide(&secret).await? > 0 || attempt > 0 {
+                app.events.publish(Event::Forgotten);
                 app.store.scrub().await?;
             }
             Ok::<_, AppError>(app.backups.hide(&secret).await?)

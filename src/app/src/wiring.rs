@@ -23,6 +23,7 @@ use library::vault::Vault;
 use models::search::Search;
 use models::{Embedder, ModelError, Models};
 use ocr::Ocr;
+use protocol::{ChangedList, Event};
 use screen::companion_link::Companion;
 use screen::eyes::Eyes;
 use screen::replay::Replay;
@@ -35,6 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
+use crate::erasure::Erasure;
 use crate::ram::Ram;
 use crate::system::backup::Backups;
 use crate::{App, button, indicator, screen_tasks, supervisor, upkeep};
@@ -78,6 +80,8 @@ impl RunningApp {
         let ram = Ram::start(config);
         media::init()?;
         let events = EventBus::new(Redactor::event);
+        let publisher = events.clone();
+        settings.observe(move || publisher.publish(Event::Changed { list: ChangedList::Settings }));
         let ocr = Ocr::new(&config.ocr.languages);
         let (models, embedder) = connect_models(&settings)?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
@@ -100,10 +104,10 @@ impl RunningApp {
         let eyes = Arc::new(Eyes::new(config.eyes, replay.clone(), companion.clone(), models.clone()));
         let timeline =
             Arc::new(Timeline::load(config, &eyes, store.clone(), embedder.clone(), events.clone()).await?);
-        let (watches, firings) = Watches::load(config, eyes.clone(), store.clone()).await?;
+        let (watches, firings) = Watches::load(config, eyes.clone(), store.clone(), events.clone()).await?;
         let watches = Arc::new(watches);
         let search = Arc::new(Search::new(store.clone(), embedder));
-        let memory = Arc::new(Memory { search: search.clone(), ring_span });
+        let memory = Arc::new(Memory { search: search.clone(), events: events.clone(), ring_span });
         let vault = Vault::open(
             config,
             ram.budget.clone(),
@@ -192,6 +196,7 @@ impl RunningApp {
             access,
             backups: Backups::new(settings.clone(), store.clone(), pause.clone()),
             clips: Clips::new(&config.data_dir, text, store.clone()),
+            erasure: Erasure::at_start(),
             progressive: config.replay.progressive,
             restart: CancellationToken::new(),
             shutdown: shutdown.clone(),

@@ -7,6 +7,9 @@ use std::ops::{Add, Sub};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use jiff::ZonedDateTime;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use protocol::{Seconds, WallTime};
 
@@ -62,6 +65,22 @@ impl Sub for Timestamp {
     }
 }
 
+/// The time zone in which someone means "yesterday" or "3pm". The default is the box's own.
+#[derive(Debug, Clone, Default)]
+pub struct Zone(Option<TimeZone>);
+
+impl Zone {
+    /// Takes the first of a list such as `America/New_York, -05:00` that this machine knows.
+    pub fn first_known(list: &str) -> Option<Self> {
+        let parse = |name: &str| DateTimeParser::new().parse_time_zone(name.trim()).ok();
+        list.split(',').find_map(parse).map(|zone| Self(Some(zone)))
+    }
+
+    pub fn now(&self) -> ZonedDateTime {
+        jiff::Timestamp::now().to_zoned_datetime(self.0.clone().unwrap_or_else(TimeZone::system))
+    }
+}
+
 /// The time of a thread's last progress. The service feeds systemd's watchdog only while none has stalled.
 #[derive(Debug, Clone)]
 pub struct Heartbeat(Arc<Mutex<Option<Timestamp>>>);
@@ -92,5 +111,17 @@ impl Heartbeat {
 
     pub fn silent_for(&self) -> Duration {
         self.0.lock().map_or(Duration::ZERO, Timestamp::elapsed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_offset_stands_in_for_a_zone_that_is_not_known() {
+        let offset = |list| Zone::first_known(list).map(|zone| zone.now().strftime("%:z").to_string());
+        assert_eq!(offset("Mars/Olympus_Mons, -03:30").unwrap(), "-03:30");
+        assert_eq!([offset("Mars/Olympus_Mons"), offset(""), offset("../../etc/passwd")], [None, None, None]);
     }
 }

@@ -33,6 +33,19 @@ pub const ERROR_WORDS: &[&str] = &[
     "crash",
 ];
 
+/// Puts text in quotation marks for a person to read. Only what could not be seen is escaped.
+pub fn quote(text: &str) -> String {
+    // No mark within the text may look like the one that ends it.
+    let (open, close) = if text.contains('"') { ('“', '”') } else { ('"', '"') };
+    let shown = text.chars().map(|character| match character {
+        '“' | '”' if open == '“' => '"'.into(),
+        '"' | '\'' | '\\' => character.into(),
+        _ if is_combining_mark(character) => character.into(),
+        _ => character.escape_debug().to_string(),
+    });
+    format!("{open}{}{close}", String::from_iter(shown))
+}
+
 /// Splits text into search terms, folding case, accents and the characters that OCR confuses, such as 0 and
 /// O. Each character of a script without spaces is a term.
 ///
@@ -168,6 +181,13 @@ pub fn shorten(text: &mut String, max_bytes: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_quotation_escapes_only_what_could_not_be_seen() {
+        assert_eq!(quote("C:\\Jo's café"), "\"C:\\Jo's café\"");
+        assert_eq!(quote("say \"hi\"” now"), "“say \"hi\"\" now”");
+        assert_eq!(quote("ls\n\u{202e}"), r#""ls\n\u{202e}""#);
+    }
 
     #[test]
     fn characters_that_ocr_confuses_give_the_same_terms() {

@@ -24,6 +24,8 @@ pub enum CaptureError {
     NotKept(Seconds),
     #[error("{MAX_SNAPSHOTS} replays are already being prepared")]
     Busy,
+    #[error("other viewers are looking back, and the box holds no more than they do; try again later")]
+    AllHeld,
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemoryError),
     #[error("this replay is too old to go on with; ask again")]

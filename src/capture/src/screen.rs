@@ -54,7 +54,12 @@ impl CaptureState {
 
     /// Explains why the screen of that name has no frames.
     pub fn describe(&self, screen: &str) -> String {
-        format!("screen '{screen}' is {self}")
+        let state = format!("screen '{screen}' {}", self.reported().predicate());
+        match self {
+            Self::Fault(fault) => format!("{state}: {fault}"),
+            Self::Suspended(reason) => format!("{state}: {reason}"),
+            _ => state,
+        }
     }
 
     pub fn fault(&self) -> Option<&ScreenError> {

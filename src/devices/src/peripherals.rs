@@ -111,10 +111,10 @@ impl Peripheral {
             (_, Starting | Ready | Off | Absent) => return None,
             (Keyboard | Pointer, _) => hid::cure(first_source, self == Pointer, state),
             (Microphone, NoDevice) => {
-                "Plug one in, or set `capture` in [audio] to a name from `arecord -L`, or to \"none\"."
+                "Plug one in, or set `audio.capture` to a name from `arecord -L`, or to \"none\"."
             }
             (Speaker, NoDevice) => {
-                "Plug one in, or set `playback` in [audio] to a name from `aplay -L`, or to \"none\"."
+                "Plug one in, or set `audio.playback` to a name from `aplay -L`, or to \"none\"."
             }
             (Microphone | Speaker, NoPermission) => "Add the service's user to the `audio` group.",
             (Microphone | Speaker, Busy) => {

@@ -76,8 +76,7 @@ impl Power {
         let actions = Some(self.actions()).filter(|it| !it.is_empty())?;
         let is_on = self.config.button.as_ref().map(|it| self.is_on(it)).transpose();
         let device = status_of(is_on.clone().and(self.outputs().try_for_each(gpio::check_line)));
-        let cure =
-            device.error.is_some().then(|| "Set `chip` and free lines from `gpioinfo` in [power].".into());
+        let cure = device.error.is_some().then(|| "Set `power.chip`, and free lines from `gpioinfo`.".into());
         Some(PowerStatus { device: DeviceStatus { cure, ..device }, actions, is_on: is_on.ok().flatten() })
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::events::EventBus;
 use base::evidence::Provenance;
 use base::privacy::{ForgetRange, Redactor, TextPattern};
 use base::store::provenance::ProvenanceTable;
@@ -10,7 +11,7 @@ use base::store::{StoreError, list};
 use base::text::shorten;
 use models::search;
 use models::search::{Collection, Search};
-use protocol::{Passage, PassageId, Trust, WallTime};
+use protocol::{ChangedList, Event, Passage, PassageId, Trust, WallTime};
 use rusqlite::Connection;
 
 const MAX_CHARACTERS: usize = 2000;
@@ -32,6 +33,7 @@ pub enum MemoryError {
 
 pub struct Memory {
     pub search: Arc<Search>,
+    pub events: EventBus,
     /// This much of the screen's past could be seen when a passage was saved.
     pub ring_span: Duration,
 }
@@ -58,7 +60,7 @@ impl Memory {
             }
             Ok(Some(passage))
         });
-        saved.await?.ok_or(MemoryError::Full)
+        saved.await?.ok_or(MemoryError::Full).inspect(|_| self.announce_change())
     }
 
     /// Returns where `passages` came from. Each may also quote whatever the ring held when it was saved.
@@ -75,7 +77,11 @@ impl Memory {
 
     pub async fn forget(&self, id: PassageId) -> Result<(), MemoryError> {
         let removed = self.search.write(move |db| search::remove(db, Collection::Memories, id));
-        removed.await?.then_some(()).ok_or(MemoryError::Unknown(id))
+        removed.await?.then(|| self.announce_change()).ok_or(MemoryError::Unknown(id))
+    }
+
+    fn announce_change(&self) {
+        self.events.publish(Event::Changed { list: ChangedList::Memories });
     }
 
     pub async fn all(&self) -> Result<Vec<Passage>, StoreError> {

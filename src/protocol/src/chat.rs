@@ -15,6 +15,8 @@ pub enum ChatEvent {
     },
     /// The request has left the queue. The request's own stream omits this event.
     TurnStarted,
+    /// The question has been added to, as the history shows. The request's own stream omits this too.
+    Steered,
     AssistantDelta {
         text: String,
     },

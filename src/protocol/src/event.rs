@@ -55,6 +55,12 @@ pub enum Event {
         name: String,
         state: DocumentState,
     },
+    /// A list that has no event of its own is worth fetching again.
+    Changed {
+        list: ChangedList,
+    },
+    /// Something was forgotten or hidden, and may be gone from any list.
+    Forgotten,
     Task(TaskView),
     Action(ActionRecord),
     /// The subscriber lagged and lost this many events. Other subscribers do not receive this.
@@ -78,4 +84,5 @@ pub enum Event {
 
 word_enum! {
     pub enum DocumentState { Added, Removed }
+    pub enum ChangedList { Clips, Memories, Settings, Watches }
 }

@@ -87,4 +87,10 @@ pub struct WatchFiring {
     pub time: WallTime,
     #[serde(flatten)]
     pub sighting: Sighting,
+    /// The screen at that time, if it could be kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image_url: Option<String>,
+    /// Why its clip was not saved, or its webhook not reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }

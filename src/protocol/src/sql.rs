@@ -5,8 +5,8 @@ use std::time::Duration;
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 
 use crate::{
-    ChatState, DocumentId, FailureClass, GapReason, Millis, PassageId, RecordingId, RequestId, ScreenName,
-    Seconds, TaskId, Trust, WallTime, WatchId,
+    ChatState, DocumentId, FailureClass, GapReason, Millis, NoteKind, PassageId, RecordingId, RequestId,
+    ScreenName, Seconds, TaskId, Trust, WallTime, WatchId,
 };
 
 macro_rules! stored_as_inner {
@@ -69,4 +69,4 @@ macro_rules! impl_sql_enum {
     )*};
 }
 
-impl_sql_enum!(ChatState, FailureClass, GapReason, Trust);
+impl_sql_enum!(ChatState, FailureClass, GapReason, NoteKind, Trust);

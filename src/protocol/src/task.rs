@@ -60,6 +60,9 @@ pub struct GoalRequest {
 #[serde(deny_unknown_fields)]
 pub struct RespondRequest {
     pub user_message: String,
+    /// The `message` of the `pending_action` that this answers. It is refused if the task now asks another thing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -72,6 +75,29 @@ pub struct Episode {
     #[serde(flatten)]
     pub task: TaskView,
     pub steps: Vec<EpisodeStep>,
+    #[serde(default)]
+    pub notes: Vec<EpisodeNote>,
+}
+
+/// Something that happened to a task between its steps.
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct EpisodeNote {
+    /// The id of the step before it, or 0.
+    pub after_step: i64,
+    pub kind: NoteKind,
+    pub text: String,
+}
+
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum NoteKind {
+        /// The user's answer to a question of the task.
+        Answer,
+        /// The goal until then, which a new one replaced.
+        EarlierGoal,
+        /// Steps were forgotten. It has no text.
+        Forgotten,
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

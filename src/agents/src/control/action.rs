@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use base::text::truncate_chars;
+use base::text::{quote, truncate_chars};
 use devices::hid::{Hid, InputError, Key, KeySequence};
 use protocol::{ActionRecord, Rect, Size};
 use screen::eyes::{Observation, ScreenView};
@@ -265,7 +265,7 @@ impl fmt::Display for Target {
 pub(super) fn quoted(text: &str) -> String {
     let shown = truncate_chars(text, MAX_SHOWN_CHARS);
     match text.chars().count().saturating_sub(MAX_SHOWN_CHARS) {
-        0 => format!("{shown:?}"),
-        more => format!("{shown:?} and {more} more characters"),
+        0 => quote(&shown),
+        more => format!("{} and {more} more characters", quote(&shown)),
     }
 }

@@ -108,7 +108,7 @@ async fn hazard_question(
         _ => Some(quoted(&commands.join("\n"))),
     };
     let reasons = [
-        dialog.map(|text| format!("The screen says {text:?}, and I would {action}.")),
+        dialog.map(|text| format!("The screen says {}, and I would {action}.", base::text::quote(&text))),
         command.map(|it| format!("I would type {it}. That command comes from the screen, and not from you.")),
     ];
     let reasons = Vec::from_iter(reasons.into_iter().flatten()).join(" ");

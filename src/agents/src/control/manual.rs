@@ -76,7 +76,8 @@ impl Control {
     ) -> Result<Repeated, ControlError> {
         let keys = self.hid.encode_chords(chords)?.held(hold).slowed(delay);
         TextWait::new(&self.eyes, &TextMatcher::literal(&repeat.until)?, Audience::Owner)?;
-        let description = format!("{} until {:?} appears", describe_press(chords, hold), repeat.until);
+        let description =
+            format!("{} until {} appears", describe_press(chords, hold), base::text::quote(&repeat.until));
         self.logged(description, self.repeat_until(keys, repeat, Audience::Owner)).await
     }
 

@@ -91,7 +91,7 @@ pub enum ControlError {
     KeyboardOnly,
     #[error(
         "the pointer was not seen at the target, so nothing was clicked; use the keyboard. \
-         With several monitors, the owner can set `desktop` in [control]"
+         With several monitors, the owner can set `control.desktop`"
     )]
     PointerLost,
     #[error(transparent)]

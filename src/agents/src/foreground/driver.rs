@@ -52,11 +52,11 @@ pub struct ForegroundDeps {
 pub enum DriverCommand {
     Input(Input),
     Wake,
-    /// The reply says whether the steer arrived before the request ended.
+    /// The reply comes once the steer is stored, and is dropped if the request had ended.
     Steer {
         id: RequestId,
         message: String,
-        reply: oneshot::Sender<bool>,
+        reply: oneshot::Sender<()>,
     },
     AttachRemote {
         card: Arc<SoundCard>,
@@ -161,7 +161,9 @@ impl Driver {
             DriverCommand::Steer { id, message, reply } => {
                 let is_in_time = self.conversation.is_in_flight(&id);
                 self.dispatch(Input::Steer { id, message });
-                let _ = reply.send(is_in_time);
+                if is_in_time {
+                    self.writer.enqueue(WriteOp::Acknowledge(reply));
+                }
             }
             DriverCommand::AttachRemote { card, detached } => {
                 self.dispatch(Input::Dismissed);
@@ -237,9 +239,9 @@ impl Driver {
             Effect::Send(command) => self.send_to_provider(command),
             Effect::Work(job) => self.tool_runner.start_job(job),
             Effect::StopWork => self.tool_runner.stop_job(),
-            Effect::Prefetch(TurnRequest { message, delivery, .. }) => {
+            Effect::Prefetch(TurnRequest { message, delivery, standpoint, .. }) => {
                 if self.models.has_router() && !message.is_empty() {
-                    self.tool_runner.prefetch(self.models.clone(), message, delivery);
+                    self.tool_runner.prefetch(self.models.clone(), message, delivery, standpoint.zone);
                 }
             }
             Effect::CloseSequence => self.tool_runner.close_sequence(),
@@ -291,6 +293,7 @@ impl Driver {
                 }
                 self.writer.enqueue(WriteOp::UpdateQuestion { id, question });
             }
+            Effect::StoreSteer { id, message } => self.writer.enqueue(WriteOp::AddSteer { id, message }),
             Effect::Truncate(exchange) => self.writer.enqueue(WriteOp::UpdateTranscript(exchange)),
         }
     }

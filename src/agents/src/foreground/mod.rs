@@ -35,7 +35,7 @@ use base::evidence::Audience;
 use base::privacy::Redactor;
 use base::store::{Store, StoreError};
 use conversation::Input;
-pub use conversation::{TurnOrigin, TurnRequest};
+pub use conversation::{Standpoint, TurnOrigin, TurnRequest};
 use devices::audio::SoundCard;
 pub use driver::ForegroundDeps;
 use driver::{Driver, DriverCommand};
@@ -176,9 +176,11 @@ impl Foreground {
         if state.count_steer() > MAX_STEERS {
             return Err(ChatError::TooManySteers);
         }
-        let (reply, was_in_time) = oneshot::channel();
+        let (reply, stored) = oneshot::channel();
         self.send(DriverCommand::Steer { id: id.clone(), message, reply }).await;
-        if was_in_time.await == Ok(true) { Ok(state.outcome()) } else { Err(ChatError::Ended) }
+        stored.await.map_err(|_| ChatError::Ended)?;
+        state.note_steer();
+        Ok(state.outcome())
     }
 
     /// Drops turns that have been deleted from the store, and cancels those that are under way.

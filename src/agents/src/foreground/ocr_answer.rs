@@ -7,6 +7,7 @@ use protocol::{Citation, TimelineResult, WallTime};
 use screen::incidents::IncidentSummary;
 use screen::replay::{Finding, Question, Replay, ReplayFindings};
 
+use super::conversation::Standpoint;
 use super::incident_answer::{self, Bearing};
 use super::intent::Intent;
 use super::quote::{count_words, quote};
@@ -33,13 +34,14 @@ pub async fn read_screen(
     replay: &Replay,
     audience: Audience,
     message: &str,
+    standpoint: Standpoint,
     history: impl Future<Output = Option<ToolOutput>>,
 ) -> OcrAnswer {
-    let question = Question::new(message);
+    let question = replay.question(message, standpoint.frame);
     let kept = replay.capture.span();
     let is_older = question.time.map_or_else(
         || {
-            let asked = time_phrase::extract(message, &jiff::ZonedDateTime::now());
+            let asked = time_phrase::extract(message, &standpoint.zone.now());
             asked.is_some_and(|(_, span)| span.end < WallTime::now() - kept / 2)
         },
         |time| time.ago.saturating_sub(time.slack) > kept,

@@ -2,7 +2,7 @@
 
 use base::evidence::Audience;
 use base::store::list;
-use protocol::{ChatOutcome, RequestId};
+use protocol::{ChatOutcome, RequestId, WallTime};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -17,7 +17,9 @@ const MAX_MESSAGE_CHARS: i64 = 4000;
 pub struct RecentTurn {
     #[schema(value_type = String)]
     request_id: RequestId,
-    /// Null for news that the box gave unasked.
+    #[schema(value_type = String)]
+    asked_at: WallTime,
+    /// With its steers. Null for news that the box gave unasked.
     message: Option<String>,
     #[serde(flatten)]
     outcome: ChatOutcome,
@@ -26,16 +28,18 @@ pub struct RecentTurn {
 impl Foreground {
     /// Returns the latest turns, oldest first. A turn in progress has its answer so far.
     pub async fn recent(&self, scope: ChatScope, audience: Audience) -> Result<Vec<RecentTurn>, ChatError> {
-        let latest = "SELECT request_id, substr(message, 1, ?) FROM turns
-            WHERE ? OR id IN (SELECT turn_id FROM ask_only_turns) ORDER BY id DESC LIMIT ?";
+        let latest =
+            "SELECT request_id, asked_at, substr(message, 1, ?1) || substr(coalesce(text, ''), 1, ?1)
+            FROM turns LEFT JOIN turn_steers ON turn_id = id
+            WHERE ?2 OR id IN (SELECT turn_id FROM ask_only_turns) ORDER BY id DESC LIMIT ?3";
         let parameters = (MAX_MESSAGE_CHARS, scope == ChatScope::All, MAX_TURNS);
         let asked = self.turns.store.transact(move |db| list(db, latest, parameters, |row| row.try_into()));
-        let asked: Vec<(RequestId, String)> = asked.await?;
+        let asked: Vec<(RequestId, WallTime, String)> = asked.await?;
         let mut turns = Vec::new();
-        for (request_id, message) in asked.into_iter().rev() {
+        for (request_id, asked_at, message) in asked.into_iter().rev() {
             let message = Some(message).filter(|message| !message.starts_with(task_update::MARK));
             match self.outcome(&request_id, scope, audience).await {
-                Ok(outcome) => turns.push(RecentTurn { request_id, message, outcome }),
+                Ok(outcome) => turns.push(RecentTurn { request_id, asked_at, message, outcome }),
                 Err(ChatError::Unknown) => {} // It has just been forgotten, or is damaged.
                 Err(error) => return Err(error),
             }

@@ -105,6 +105,10 @@ impl RequestState {
         self.steers.fetch_add(1, Ordering::Relaxed).saturating_add(1)
     }
 
+    pub fn note_steer(&self) {
+        self.broadcast(ChatEvent::Steered);
+    }
+
     fn publish(&self, event: ChatEvent) {
         let mut published = self.published.lock();
         let (text, other) = match event {

@@ -21,6 +21,12 @@ pub enum WriteOp {
         id: RequestId,
         question: String,
     },
+    AddSteer {
+        id: RequestId,
+        message: String,
+    },
+    /// Replies once all before it is written.
+    Acknowledge(oneshot::Sender<()>),
     UpdateTranscript(Exchange),
     /// Stores that task updates were delivered, after the turn that delivered them.
     FlushTasks(Tasks),
@@ -57,6 +63,8 @@ async fn write(op: WriteOp, turns: &TurnStore, in_flight: &InFlight) -> Result<(
     match op {
         WriteOp::Insert(request) => turns.insert(&request).await.map(drop),
         WriteOp::UpdateQuestion { id, question } => turns.update_question(id, question).await,
+        WriteOp::AddSteer { id, message } => turns.add_steer(id, message).await,
+        WriteOp::Acknowledge(reply) => reply.send(()).or(Ok(())),
         WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
         WriteOp::FlushTasks(tasks) => tasks.flush().await,
         WriteOp::Finish { request, drained } => {

@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::clock::Zone;
 use base::config::Settings;
 use base::evidence::{
     Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput,
@@ -16,7 +17,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::conversation::{Input, ToolJob};
+use super::conversation::{Input, Standpoint, ToolJob};
 use super::ocr_answer;
 use super::provider::StepId;
 use super::turn::{self, Staging, ToolResult, TurnJob};
@@ -67,9 +68,13 @@ impl ToolRunner {
         self.send(RunnerCommand::Run(job, stop));
     }
 
-    pub fn prefetch(&self, router: Models, question: String, delivery: DeliveryMode) {
-        let context =
-            CallContext { caller: Caller::Foreground, delivery, ..CallContext::for_api(Audience::Other) };
+    pub fn prefetch(&self, router: Models, question: String, delivery: DeliveryMode, zone: Zone) {
+        let context = CallContext {
+            caller: Caller::Foreground,
+            delivery,
+            zone,
+            ..CallContext::for_api(Audience::Other)
+        };
         self.send(RunnerCommand::Prefetch(router, question, context));
     }
 
@@ -134,8 +139,15 @@ impl ToolWorker {
             TurnJob::NextStage => return turn::Input::ToolReturned(run_stage(self.next_stage()).await),
             TurnJob::ReadScreen => {
                 let replay = Arc::clone(&self.eyes.replay);
-                ocr_answer::read_screen(&replay, audience, &job.question, self.search_timeline(&job.question))
-                    .await
+                let standpoint = Standpoint { zone: job.context.zone.clone(), frame: job.frame };
+                ocr_answer::read_screen(
+                    &replay,
+                    audience,
+                    &job.question,
+                    standpoint,
+                    self.search_timeline(job),
+                )
+                .await
             }
             TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience).await,
             TurnJob::RunCommand(command) => {
@@ -165,11 +177,11 @@ impl ToolWorker {
         }
     }
 
-    async fn search_timeline(&mut self, question: &str) -> Option<ToolOutput> {
-        let arguments = json!({"query": question}).to_string();
+    async fn search_timeline(&mut self, job: &ToolJob) -> Option<ToolOutput> {
+        let context = CallContext { zone: job.context.zone.clone(), ..CallContext::for_api(Audience::Other) };
+        let arguments = json!({"query": job.question}).to_string();
         let call = ToolCall { id: String::new(), name: tools::HISTORY.into(), arguments };
-        let found =
-            self.executor.next_result(&[call], |_| CallContext::for_api(Audience::Other)).await.ok()?;
+        let found = self.executor.next_result(&[call], |_| context.clone()).await.ok()?;
         found.complete().await.ok()
     }
 

@@ -83,6 +83,14 @@ impl TurnStore {
             .await
     }
 
+    pub async fn add_steer(&self, request_id: RequestId, message: String) -> Result<(), StoreError> {
+        let upsert = "INSERT INTO turn_steers SELECT id, char(10, 10) || ? FROM turns WHERE request_id = ?
+            ON CONFLICT DO UPDATE SET text = text || excluded.text";
+        self.store
+            .transact(move |db| db.execute(upsert, (Redactor::text(&message), request_id)).map(drop))
+            .await
+    }
+
     pub async fn update_transcript(&self, exchange: Exchange) -> Result<(), StoreError> {
         self.store.transact(move |db| write_messages(db, &exchange.id, exchange.transcript)).await
     }

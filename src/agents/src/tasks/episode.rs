@@ -6,11 +6,13 @@ use base::privacy::Redactor;
 use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError, from_json, list, to_json};
 use picture::{EncodedImage, ImageFormat};
-use protocol::{RecordedStep, TaskId};
+use protocol::{EpisodeNote, RecordedStep, TaskId};
 use rusqlite::{OptionalExtension, params};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
+
+use super::notes;
 
 /// Older steps are kept without their images. This many steps take some tens of megabytes.
 const MAX_STEPS_WITH_IMAGES: i64 = 200;
@@ -71,6 +73,10 @@ impl Episodes {
             })
         };
         self.0.transact(move |db| list(db, select, [task], read)).await
+    }
+
+    pub async fn notes(&self, task: TaskId) -> Result<Vec<EpisodeNote>, StoreError> {
+        self.0.transact(move |db| notes::of_task(db, task)).await
     }
 
     pub async fn image(

@@ -6,7 +6,7 @@ use rusqlite::{Connection, Result};
 
 use super::state::TaskTable;
 use super::task::Task;
-use super::{TaskError, Tasks, rows};
+use super::{TaskError, Tasks, notes, rows};
 use crate::traces::{Forgettable, Traces};
 
 impl Tasks {
@@ -29,6 +29,7 @@ impl Tasks {
                     return Ok(Err(TaskError::Running(id)));
                 }
                 _ => {
+                    notes::forget(db, &traces.tasks, &traces.steps)?;
                     traces.delete(db)?;
                     erase_rows(db, &traces)?;
                     deleted.map_or(Ok(()), |id| rows::delete(db, id))?;

@@ -8,6 +8,7 @@
 
 mod episode;
 mod forget;
+mod notes;
 mod rows;
 mod run;
 mod state;
@@ -48,6 +49,8 @@ pub enum TaskError {
     Running(TaskId),
     #[error("that task is not waiting for the user")]
     NotWaiting,
+    #[error("the task no longer asks that")]
+    OtherQuestion,
     #[error("only the user can allow that, by answering yes or pressing the button twice")]
     NeedsUserConsent,
     #[error("user_message: the task asks for a confirmation, so it must be yes or no")]
@@ -113,23 +116,31 @@ impl Tasks {
         self.get(id).await
     }
 
-    /// Answers a task that waits for the user. Only [`Authority::User`] can answer a consent question.
+    /// Answers a task that waits for the user, unless it no longer asks `question`. Only [`Authority::User`] can
+    /// answer a consent question.
     pub async fn respond(
         &self,
         id: TaskId,
+        question: Option<&str>,
         message: &str,
         authority: Authority,
     ) -> Result<TaskView, TaskError> {
         let message = validate_text("user_message", message)?;
-        let responded =
-            self.change(|table| match table.asking() == Some(id) && authority == Authority::User {
-                true => table.answer(id, &message),
-                false => table.respond(id, message, authority),
-            });
-        match responded {
-            Err(TaskError::Unknown(_)) => self.get(id).await.and(Err(TaskError::NotWaiting)),
-            responded => responded.map(|()| self.get(id))?.await,
+        // The task cannot go on, nor be forgotten, before the answer is noted.
+        let lock = self.write_lock.lock().await;
+        match self.change(|table| table.respond_to(id, question, &message, authority)) {
+            Err(TaskError::Unknown(_)) => {
+                drop(lock);
+                return self.get(id).await.and(Err(TaskError::NotWaiting));
+            }
+            responded => responded?,
         }
+        // A model may have taken its answer from the screen, and a note has no provenance to say so.
+        if authority == Authority::User {
+            self.store.transact(move |db| notes::add_answer(db, id, &message)).await?;
+        }
+        drop(lock);
+        self.get(id).await
     }
 
     pub async fn get(&self, id: TaskId) -> Result<TaskView, TaskError> {

@@ -6,6 +6,7 @@ use protocol::TaskId;
 use rusqlite::{Connection, Result, Row, params};
 use serde_json::json;
 
+use super::notes;
 use super::task::{Consent, NotifyState, Task};
 
 const SELECT_TASKS: &str = "SELECT id, goal, revision, phase, has_news FROM tasks";
@@ -16,6 +17,7 @@ pub fn write(db: &Connection, tasks: &[Task]) -> Result<()> {
     let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET goal = ?2, revision = ?3, phase = ?4, has_news = ?5, has_ended = ?6";
     tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, notify, .. }| {
+        notes::keep_earlier_goal(db, *id, *revision)?;
         let mut phase = json!(phase);
         Redactor::json(&mut phase);
         db.execute(

@@ -37,11 +37,11 @@ impl Tool for SearchTimeline {
 
     async fn run(&self, args: HistoryArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let words = truncate_chars(&args.query.unwrap_or_default(), MAX_QUERY_CHARS);
-        let span =
-            args.when.map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search));
+        let span = args.when.map(|when| time_phrase::parse(&when, &context.zone.now(), TimePurpose::Search));
         let span = span.transpose().map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
         let form = if context.is_direct_user_call() { ListingForm::Rows } else { ListingForm::Passages };
-        let request = SearchRequest { words, span, after: args.after.map(|after| after as i64), form };
+        let after = args.after.map(|after| after as i64);
+        let request = SearchRequest { words, span, zone: context.zone, after, form };
         Ok(ToolReply::Staged(self.0.stages(request, context.delivery).await?))
     }
 }

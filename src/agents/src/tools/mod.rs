@@ -24,6 +24,7 @@ mod watch;
 
 use std::time::Duration;
 
+use base::clock::Zone;
 use base::evidence::{
     Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, Provenance, SequenceError, Sources,
     ToolOutput,
@@ -158,6 +159,8 @@ pub struct CallContext {
     pub audience: Audience,
     pub delivery: DeliveryMode,
     pub progress: ProgressReporter,
+    /// The time zone of whoever asked.
+    pub zone: Zone,
 }
 
 impl CallContext {
@@ -187,6 +190,7 @@ impl CallContext {
             audience,
             delivery: DeliveryMode::Final,
             progress: ProgressReporter::default(),
+            zone: Zone::default(),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::control::{
 use crate::observer::Observer;
 
 const UNTRUSTED_POINT: &str = "nothing was sent: your own x and y cannot be used, because it is not known how you \
-    count them. Give `text`, copy a phrase's `at`, or use the keyboard. The owner can set `pointing` in [model]";
+    count them. Give `text`, copy a phrase's `at`, or use the keyboard. The owner can set `model.pointing`";
 
 pub struct Pointer {
     pub control: Arc<Control>,

@@ -141,7 +141,7 @@ impl Tool for RespondToTask {
         let RespondArgs { task_id, user_message } = args;
         // A model's account of what the user said never has the user's authority.
         let authority = if context.caller.agent().is_some() { Authority::Tainted } else { Authority::User };
-        Ok(task_reply(&self.0.respond(TaskId(task_id), &user_message, authority).await?))
+        Ok(task_reply(&self.0.respond(TaskId(task_id), None, &user_message, authority).await?))
     }
 }
 

@@ -28,8 +28,8 @@ impl Tool for CurrentTime {
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     type Arguments = NoArgs;
 
-    async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(ToolReply::new(describe(&jiff::ZonedDateTime::now()), Provenance::TRUSTED))
+    async fn run(&self, _: NoArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::new(describe(&context.zone.now()), Provenance::TRUSTED))
     }
 }
 

@@ -15,12 +15,15 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use base::config::Secret;
 
 use crate::error::ApiError;
+use crate::proxy;
 
 /// Nobody can register a domain with one of these suffixes.
 const PRIVATE_SUFFIXES: [&str; 5] = [".local", ".localhost", ".internal", ".home.arpa", ".lan"];
 const COOKIE_PREFIX: &str = "afterimage_";
 /// Browsers do not let an insecure page set or replace a cookie with this prefix.
 const SECURE_PREFIX: &str = "__Host-";
+/// The same, for a cookie that has a path.
+const SECURE_PATH_PREFIX: &str = "__Secure-";
 const MAX_COOKIES: usize = 8;
 
 /// A request that has passed the host and origin checks, with its session cookies.
@@ -29,6 +32,8 @@ pub struct SameOrigin {
     /// The port goes into the cookie's name, because browsers share cookies among a host's ports.
     port: u16,
     is_secure: bool,
+    /// Whatever else a proxy serves under the same name, another box too, must not get the cookie.
+    path_prefix: Option<String>,
 }
 
 impl SameOrigin {
@@ -55,7 +60,8 @@ impl SameOrigin {
             return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_origin", fix));
         }
         let is_secure = text("origin").is_some_and(|origin| origin.starts_with("https://"));
-        Ok(Self { cookies, port: host.port_u16().unwrap_or_default(), is_secure })
+        let path_prefix = proxy::path_prefix(&head.headers).map(str::to_owned);
+        Ok(Self { cookies, port: host.port_u16().unwrap_or_default(), is_secure, path_prefix })
     }
 
     pub fn cookies(&self) -> &[String] {
@@ -66,9 +72,14 @@ impl SameOrigin {
     pub fn set_cookie(&self, session: Option<&Secret>) -> [(HeaderName, HeaderValue); 1] {
         let (value, seconds) =
             session.map_or(("", 0), |session| (session.expose(), SESSION_LIFETIME.as_secs()));
-        let (prefix, secure) = if self.is_secure { (SECURE_PREFIX, "; Secure") } else { ("", "") };
+        let path = self.path_prefix.as_deref().unwrap_or_default();
+        let (prefix, secure) = match (self.is_secure, path) {
+            (true, "") => (SECURE_PREFIX, "; Secure"),
+            (true, _) => (SECURE_PATH_PREFIX, "; Secure"),
+            (false, _) => ("", ""),
+        };
         let cookie = format!(
-            "{prefix}{COOKIE_PREFIX}{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}",
+            "{prefix}{COOKIE_PREFIX}{}={value}; Path={path}/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}",
             self.port
         );
         [(header::SET_COOKIE, cookie.try_into().expect("ASCII"))]
@@ -88,7 +99,11 @@ pub(super) fn session_cookies(headers: &HeaderMap) -> Vec<String> {
     let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
     let line = lines.collect::<Vec<_>>().join(";");
     let pairs = line.split(';').filter_map(|pair| pair.trim().split_once('='));
-    let ours = pairs.filter(|(name, _)| name.trim_start_matches(SECURE_PREFIX).starts_with(COOKIE_PREFIX));
+    let ours = pairs.filter(|(name, _)| {
+        name.trim_start_matches(SECURE_PREFIX)
+            .trim_start_matches(SECURE_PATH_PREFIX)
+            .starts_with(COOKIE_PREFIX)
+    });
     ours.map(|(_, value)| value.to_owned()).take(MAX_COOKIES).collect()
 }
 

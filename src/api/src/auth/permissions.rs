@@ -54,6 +54,7 @@ fn allows_read_only(method: &Method, route: &str) -> bool {
             READ_ONLY_PREFIXES.iter().any(is_under) && !READ_ONLY_EXCEPTIONS.contains(&route)
         }
         Method::POST => READ_ONLY_POSTS.contains(&route),
+        Method::DELETE => route == "/api/screen/reel/{id}",
         _ => false,
     }
 }

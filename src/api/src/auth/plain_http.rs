@@ -9,9 +9,9 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::origin::session_cookies;
 use super::permissions::CHAT_ROUTES;
-use crate::AppState;
 use crate::error::ApiError;
 use crate::server::Peer;
+use crate::{AppState, proxy};
 
 /// Lets through `/health`, and the chat routes, on which the guard then accepts only the chat token.
 pub async fn restrict_plain_http(
@@ -33,7 +33,11 @@ pub async fn restrict_plain_http(
     }
 }
 
+/// Behind a proxy there is none: the browser would be sent back to the proxy, which is what must use HTTPS.
 fn secure_console(headers: &HeaderMap) -> Option<String> {
+    if proxy::is_forwarded(headers) {
+        return None;
+    }
     let host = Authority::try_from(headers.get(header::HOST)?.as_bytes()).ok()?;
     Some(format!("https://{}:{}/", host.host(), host.port_u16().unwrap_or(80)))
 }

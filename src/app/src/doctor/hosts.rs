@@ -11,7 +11,7 @@ use super::{Check, CheckVerdict, model_probe};
 pub async fn check(config: Option<&config::ModelConfig>) -> Vec<Check> {
     let Some(config) = config else {
         let finding = "none is set up, so questions are answered by quoting the screen";
-        let fix = "Set `url` in [model] to a llama-server, Ollama, vLLM, LM Studio or trtllm-serve.";
+        let fix = "Set `model.url` to a llama-server, Ollama, vLLM, LM Studio or trtllm-serve.";
         return vec![Check::warning("model", finding, fix)];
     };
     let mut checks = Vec::new();

@@ -16,7 +16,8 @@ use super::Check;
 
 /// A longer delay makes a spoken conversation drag.
 pub const MAX_FIRST_WORD_DELAY: Seconds = Seconds(Duration::from_secs(3));
-pub const SPEED_FIX: &str = "Use a smaller model or a GPU, or raise `timeout_seconds` in [conversation].";
+pub const SPEED_FIX: &str =
+    "Use a smaller model or a GPU, or raise the setting `conversation.timeout_seconds`.";
 /// A host on a CPU would take minutes over a prompt of a real size.
 pub const LONG_PROMPT_TIMEOUT: Duration = Duration::from_secs(30);
 /// These make prompts of about the size of the box's instructions with its tools, and of a screen's text.

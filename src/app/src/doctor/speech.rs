@@ -28,7 +28,7 @@ pub async fn check(config: &Config) -> Vec<Check> {
             Check::warning(
                 "stt",
                 "no host is set up, so a press reads out what last changed on the screen",
-                "Set `url` in [speech.stt] to a Whisper server.",
+                "Set `speech.stt.url` to a Whisper server.",
             )
         }),
     };
@@ -42,7 +42,11 @@ pub async fn check_hosted(config: &Config) -> Option<Check> {
             "voice",
             format!("the provider began to speak {} after a typed greeting", Seconds(delay)),
         ),
-        Err(cause) => Check::failed("voice", cause, "Check `url`, `model` and `api_key` in [voice]."),
+        Err(cause) => Check::failed(
+            "voice",
+            cause,
+            "Check the settings `voice.url`, `voice.model` and `voice.api_key`.",
+        ),
     })
 }
 
@@ -85,7 +89,7 @@ fn evaluate_transcript(text: &str, had_audio: bool, delay: Seconds) -> Check {
         "" => Check::warning(
             "stt",
             format!("the host heard nothing of '{TEST_TEXT}'"),
-            "Check `model` and `language` in [speech.stt].",
+            "Check the settings `speech.stt.model` and `speech.stt.language`.",
         ),
         _ if delay > MAX_TRANSCRIPTION_DELAY => Check::warning(
             "stt",

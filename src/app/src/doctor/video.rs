@@ -37,23 +37,21 @@ fn evaluate_reported(screen: &ScreenStatus) -> Check {
     let part = format!("screen {name}");
     match state {
         ScreenState::Live => Check::ok(part, format!("the service gets pictures of {width}x{height}")),
-        ScreenState::Off => Check::warning(part, "it is switched off", "Set `source` in [[screen]]."),
+        ScreenState::Off => Check::warning(part, "it is switched off", "Set `screen.source`."),
         ScreenState::Paused if !reason.is_empty() => Check::warning(
             part,
             format!("capture is paused, because {reason}"),
             "It goes on by itself once the companion reports otherwise.",
         ),
         ScreenState::Paused => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
-        _ => Check::failed(part, format!("{state}: {error}"), fix),
+        _ => Check::failed(part, format!("it {}: {error}", state.predicate()), fix),
     }
 }
 
 fn check_screen(screen: &config::ScreenConfig, all: &[config::ScreenConfig]) -> Check {
     let part = format!("screen {}", screen.name);
     let checked = match screen.source {
-        config::ScreenSource::None => {
-            Ok(Check::warning(&part, "it is switched off", "Set `source` in [[screen]]."))
-        }
+        config::ScreenSource::None => Ok(Check::warning(&part, "it is switched off", "Set `screen.source`.")),
         config::ScreenSource::Auto | config::ScreenSource::Device(_) => {
             video::probe(screen, all).and_then(|probe| check_device(&part, probe))
         }

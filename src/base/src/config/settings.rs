@@ -89,6 +89,11 @@ impl Settings {
         self.0.subscribers.lock().push(Arc::new(Subscriber { keys, apply: Box::new(apply) }));
     }
 
+    /// Calls `notify` after each change, as [`Self::subscribe`] does. It spares no key its restart.
+    pub fn observe(&self, notify: impl Fn() + Send + Sync + 'static) {
+        self.subscribe(&[], move |_| notify());
+    }
+
     /// Sets dotted keys and removes those whose value is null, all in one atomic change.
     pub async fn change<K: AsRef<str>>(
         &self,
@@ -177,7 +182,8 @@ impl Settings {
         *self.0.latest.lock() = Arc::clone(&loaded);
         let subscribers = self.0.subscribers.lock().clone();
         for subscriber in subscribers {
-            if differences(&before.keys, &loaded.keys).any(|setting| subscriber.covers(setting)) {
+            let is_wanted = |setting| subscriber.keys.is_empty() || subscriber.covers(setting);
+            if differences(&before.keys, &loaded.keys).any(is_wanted) {
                 (subscriber.apply)(&loaded.config);
             }
         }

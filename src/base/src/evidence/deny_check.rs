@@ -5,6 +5,8 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, Shared};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
+use crate::text::quote;
+
 /// A check that takes longer than this counts as a denial.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -19,7 +21,7 @@ pub enum Audience {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Denial {
-    #[error("the screen matches {0:?} on the deny list; `afterimage eyes deny --remove {0:?}` allows it")]
+    #[error("the screen matches {} on the deny list; `afterimage eyes deny --remove {:?}` allows it", quote(.0), .0)]
     Phrase(String),
     #[error("the screen could not be checked against the deny list")]
     Unchecked,

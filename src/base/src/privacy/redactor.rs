@@ -138,7 +138,7 @@ impl Redactor {
                 }
                 ChatEvent::Evidence(citation) => Self::for_context(&citation.text).citation(citation),
                 ChatEvent::Done(outcome) => Self::outcome(outcome),
-                ChatEvent::TurnStarted => {}
+                ChatEvent::TurnStarted | ChatEvent::Steered => {}
             },
             Event::Task(task) => Self::task(task),
             Event::Action(action) => in_place(&mut action.description),

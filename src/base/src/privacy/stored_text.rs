@@ -17,16 +17,29 @@ pub struct TextTable {
 
 pub const TURNS: TextTable = table("turns", &["message", "response", "evidence", "error_message"]);
 pub const TURN_MESSAGES: TextTable = table("turn_messages", &["content", "calls"]);
+/// Its rowids are those of the turns.
+pub const TURN_STEERS: TextTable = table("turn_steers", &["text"]);
 pub const GOALS: TextTable = table("tasks", &["goal"]);
 pub const TASK_PHASES: TextTable = table("tasks", &["phase"]);
 pub const TASK_STEPS: TextTable = table("task_steps", &["arguments", "result"]);
+pub const TASK_NOTES: TextTable = table("task_notes", &["text"]);
 pub const AGENT_CONTEXT: TextTable = table("backend_messages", &["content", "calls"]);
 pub const ACTIONS: TextTable = table("actions", &["description"]);
 const WATCHES: TextTable = table("watches", &["terms"]);
 const WATCH_DETAILS: TextTable = table("watch_details", &["regex"]);
-pub const WATCH_FIRINGS: TextTable = table("watch_firings", &["description", "text"]);
-const PLAIN_TABLES: [TextTable; 9] =
-    [TURNS, TURN_MESSAGES, GOALS, TASK_PHASES, AGENT_CONTEXT, ACTIONS, WATCHES, WATCH_DETAILS, WATCH_FIRINGS];
+pub const WATCH_FIRINGS: TextTable = table("watch_firings", &["description", "text", "image_text"]);
+const PLAIN_TABLES: [TextTable; 10] = [
+    TURNS,
+    TURN_MESSAGES,
+    TURN_STEERS,
+    GOALS,
+    TASK_PHASES,
+    TASK_NOTES,
+    AGENT_CONTEXT,
+    ACTIONS,
+    WATCHES,
+    WATCH_DETAILS,
+];
 /// These are only searched here. The vault's passages are left out, as its documents are kept as they are.
 const INDEXED_TABLES: [TextTable; 3] = [
     table("(SELECT id AS rowid, text FROM passages WHERE collection != 'vault')", &["text"]),
@@ -88,12 +101,19 @@ pub fn hide_everywhere(db: &Connection, secret: &TextPattern) -> Result<usize> {
     for step in &steps {
         db.execute("UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?", [step])?;
     }
-    Ok(steps.len() + hide_in(db, &PLAIN_TABLES, secret)? + hide_in_recordings(db, secret)?)
+    let firings = WATCH_FIRINGS.hide(db, secret)?;
+    for firing in &firings {
+        db.execute("UPDATE watch_firings SET image = NULL, image_text = NULL WHERE id = ?", [firing])?;
+    }
+    Ok(steps.len() + firings.len() + hide_in(db, &PLAIN_TABLES, secret)? + hide_in_recordings(db, secret)?)
 }
 
 /// Returns whether any free text of a database holds `pattern`.
 pub fn is_anywhere(db: &Connection, pattern: &TextPattern) -> Result<bool> {
-    for table in [&PLAIN_TABLES[..], &[TASK_STEPS], &RECORDING_NOTES, &INDEXED_TABLES].into_iter().flatten() {
+    for table in [&PLAIN_TABLES[..], &[TASK_STEPS, WATCH_FIRINGS], &RECORDING_NOTES, &INDEXED_TABLES]
+        .into_iter()
+        .flatten()
+    {
         if !table.find(db, pattern)?.is_empty() {
             return Ok(true);
         }

@@ -51,6 +51,12 @@ CREATE TABLE ask_only_turns (
     turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE
 ) STRICT;
 
+-- What was added to a question while it was being answered. Each steer begins with an empty line.
+CREATE TABLE turn_steers (
+    turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE,
+    text TEXT NOT NULL
+) STRICT;
+
 -- What followed the question in a remembered turn. Every call has its result, and of a spoken answer
 -- there is only what was heard. A row with neither `calls` nor `call_id` is the user's.
 CREATE TABLE turn_messages (
@@ -100,6 +106,17 @@ CREATE TABLE task_step_times (
     step_id INTEGER PRIMARY KEY REFERENCES task_steps (id) ON DELETE CASCADE,
     time INTEGER NOT NULL
 ) STRICT;
+
+-- What happened to a task between its steps.
+CREATE TABLE task_notes (
+    id INTEGER PRIMARY KEY,
+    task_id INTEGER NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    -- The id of the task's latest step at that time, or 0.
+    after_step INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX task_notes_of_task ON task_notes (task_id);
 
 -- The background agent's one context, in order. The columns are those of `turn_messages`.
 CREATE TABLE backend_messages (
@@ -352,7 +369,7 @@ CREATE TABLE watch_details (
 
 -- The latest times that a watch has fired. They outlast it.
 CREATE TABLE watch_firings (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     watch INTEGER NOT NULL,
     screen TEXT NOT NULL,
     description TEXT NOT NULL,
@@ -361,7 +378,12 @@ CREATE TABLE watch_firings (
     time INTEGER NOT NULL,
     -- The phrases that matched, and their place as JSON.
     text TEXT,
-    region TEXT NOT NULL
+    region TEXT NOT NULL,
+    -- Why its clip was not saved, or its webhook not reached.
+    error TEXT,
+    -- The latest have a JPEG of the screen. Its text is here so that forgetting a text finds it.
+    image_text TEXT,
+    image BLOB
 ) STRICT;
 
 -- Clips and recordings

@@ -66,15 +66,15 @@ pub fn cure(source: &ScreenSource, is_pointer: bool, state: DeviceState) -> &'st
         }
         (_, NoDevice) if pi::is_pi() => {
             "Put the USB port in peripheral mode (dtoverlay=dwc2,dr_mode=peripheral) and restart \
-             afterimage-gadget.service, or set `mode = \"off\"` in [control]."
+             afterimage-gadget.service, or set `control.mode = \"off\"`."
         }
-        (_, NoDevice) => "Restart afterimage-gadget.service, or set `mode = \"off\"` in [control].",
+        (_, NoDevice) => "Restart afterimage-gadget.service, or set `control.mode = \"off\"`.",
         (_, NoPermission) => "Install the udev rules, which give /dev/hidg* to the service, and restart it.",
         (_, Stalled) if is_pointer => {
             "Firmware and text consoles often read no pointer. Use the keyboard there."
         }
         (_, Stalled) => {
-            "If the computer is in its firmware, set `pointer = false` in [control] and restart \
+            "If the computer is in its firmware, set `control.pointer = false` and restart \
              afterimage-gadget.service, or try another of its USB ports."
         }
         (_, NoHost) => "Switch the computer on, and connect it with a USB cable that carries data.",

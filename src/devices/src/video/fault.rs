@@ -34,7 +34,7 @@ impl FaultKind {
 
     pub fn fix(self) -> &'static str {
         match self {
-            Self::NoDevice => "Connect the capture device, or correct `source` in [[screen]].",
+            Self::NoDevice => "Connect the capture device, or correct the setting `screen.source`.",
             Self::NoSignal => "Check that the computer is on and awake, and that its cable is in.",
             Self::NoSync => "Wait for the mode to settle; if this lasts, try a shorter or better HDMI cable.",
             Self::TooFewLanes => {
@@ -43,11 +43,11 @@ impl FaultKind {
             Self::UnsupportedMode => {
                 "Give the screen a usual video mode, or the file a format that GStreamer plays."
             }
-            Self::NoServer => "Start the server, or correct `source` in [[screen]].",
-            Self::NotVnc => "Give `source` in [[screen]] a VNC server's port, usually 5900 plus its display.",
-            Self::WrongPassword => {
-                "Set `password` in [[screen]] to the VNC server's, and restart the service."
+            Self::NoServer => "Start the server, or correct the setting `screen.source`.",
+            Self::NotVnc => {
+                "Give the setting `screen.source` a VNC server's port, usually 5900 plus its display."
             }
+            Self::WrongPassword => "Set `screen.password` to the VNC server's, and restart the service.",
             Self::Denied => {
                 "Let the VNC server admit this machine with a plain password, through an SSH tunnel if need be. \
                  After wrong passwords, a server refuses for a while, so wait."

@@ -71,7 +71,7 @@ impl ChunkAttempt<'_> {
         if !models.is_configured() {
             return Err(ChunkError::new(
                 FailureClass::Unsupported,
-                "no model is set up; set `url` in [model]",
+                "no model is set up; give its address in the setting `model.url`",
             ));
         }
         let media = self.read(move |reader, cancel| spec.prepare(reader, cancel)).await;

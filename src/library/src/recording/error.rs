@@ -5,7 +5,7 @@ use base::budget::OutOfMemoryError;
 use base::store::StoreError;
 use capture::CaptureError;
 use devices::media::VideoError;
-use protocol::{GapCause, Millis, RecordingId, ScreenName};
+use protocol::{GapCause, Millis, ScreenName};
 
 use super::import::MAX_IMPORT_BYTES;
 use super::recordings::{MAX_IMPORTS, MAX_RECORDINGS};
@@ -27,11 +27,11 @@ pub enum RecordingError {
     Unavailable(GapCause),
     #[error("screen '{0}' has no source")]
     NoSource(ScreenName),
-    #[error("that screen is being recorded already, as {0}")]
-    Running(RecordingId),
+    #[error("that screen is being recorded already")]
+    Running,
     #[error("there are {MAX_RECORDINGS} recordings, which is the limit; delete some")]
     TooMany,
-    #[error("the recordings fill their quota; delete some, or raise `max_megabytes` in [recording]")]
+    #[error("the recordings fill their quota; delete some, or raise the setting `recording.max_megabytes`")]
     OverQuota,
     #[error("the disk has too little room")]
     DiskFull,

@@ -112,7 +112,7 @@ impl Recordings {
         format: ImageFormat,
     ) -> Result<EncodedImage, RecordingError> {
         let recording = self.find(which).await?;
-        if at > recording.sealed_until {
+        if at > recording.sealed_until || recording.sealed_until == Millis::ZERO {
             return Err(RecordingError::TooShort(recording.sealed_until));
         }
         let start = at.min(recording.sealed_until - Millis(1));

@@ -251,10 +251,8 @@ impl Recordings {
         let conflicts = |other: &RecordingSpec| {
             [other, &spec].iter().all(|it| it.origin == Origin::Request && it.screen == spec.screen)
         };
-        if let Some(other) =
-            all.values().find(|active| conflicts(&active.spec) && !active.stop.is_cancelled())
-        {
-            return Err(RecordingError::Running(other.id.clone()));
+        if all.values().any(|active| conflicts(&active.spec) && !active.stop.is_cancelled()) {
+            return Err(RecordingError::Running);
         }
         let abort = self.shutdown.child_token();
         let active = Arc::new(ActiveRecording {

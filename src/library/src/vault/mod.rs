@@ -29,7 +29,7 @@ pub use error::{DocumentError, VaultError};
 use folder::VaultFolder;
 pub use folder::{FOLDER, is_original};
 pub use ingest::{AddedDocument, Upload};
-use models::search::{Collection, Search};
+use models::search::{Collection, RankedPage, Search};
 use parking_lot::Mutex;
 use picture::EncodedImage;
 use protocol::status::{VaultState, VaultStatus, VaultTotals};
@@ -106,19 +106,20 @@ impl Vault {
         found.await?.pop().ok_or(VaultError::Unknown(id))
     }
 
-    /// Returns the best matches first. A document's exact name instead gives passages from all of it, in
-    /// order.
-    pub async fn search(&self, query: &str) -> Result<Vec<VaultMatch>, VaultError> {
+    /// Returns the matches that follow the best `after`. A document's exact name instead gives passages from
+    /// all of it, in order.
+    pub async fn search(&self, query: &str, after: usize) -> Result<RankedPage<VaultMatch>, VaultError> {
         let query: String = query.nfc().take(MAX_QUERY_CHARS).collect();
         let name = query.trim().to_owned();
-        let found = match self.store.transact(move |db| rows::sample_passages(db, &name)).await? {
-            sample if sample.is_empty() => self.search.find(Collection::Vault, &query).await?,
-            sample => sample,
+        let sample = self.store.transact(move |db| rows::sample_passages(db, &name)).await?;
+        let RankedPage { matches: found, next } = match sample.is_empty() {
+            true => self.search.find_after(Collection::Vault, &query, after).await?,
+            false => RankedPage { matches: sample.into_iter().skip(after).collect(), next: None },
         };
         let matches = self.store.transact(|db| {
             found.into_iter().filter_map(|passage| rows::to_match(db, passage).transpose()).collect()
         });
-        Ok(matches.await?)
+        Ok(RankedPage { matches: matches.await?, next })
     }
 
     /// Opens the file as it was added.

@@ -76,7 +76,7 @@ impl Vault {
         delivery: DeliveryMode,
         max_pages: usize,
     ) -> Result<Box<dyn EvidenceSequence>, VaultError> {
-        let found = self.search(query).await?;
+        let found = self.search(query, 0).await?.matches;
         let expanded = self.with_neighbours(found.clone()).await?;
         let pages = best_pages(&found, max_pages);
         let has_neighbours = |it: &&ExpandedMatch| it.before.is_some() || it.after.is_some();

@@ -5,6 +5,7 @@ mod vectors;
 mod words;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use base::store::{Store, StoreError, if_readable, list};
@@ -17,7 +18,11 @@ pub use vectors::{MAX_COSINE_DISTANCE, nearest_or_empty};
 use crate::Embedder;
 
 pub const MAX_MATCHES: usize = 8;
-const MAX_CANDIDATES: i64 = 32;
+/// A person who asks for more gets this many at a time.
+const LATER_PAGE_SIZE: usize = 50;
+/// Of the matches by meaning, and by keyword. All pages are cut from one ranking.
+const MAX_NEAREST: i64 = 32;
+pub const MAX_RANKED: usize = 1000;
 /// The usual constant of reciprocal rank fusion.
 const RANK_OFFSET: f64 = 60.0;
 const SELECT_PASSAGES: &str = "SELECT id, text, origin, saved_at FROM passages";
@@ -27,6 +32,19 @@ word_enum! {
 }
 
 protocol::impl_sql_enum!(Collection);
+
+/// A part of a ranking, best first.
+pub struct RankedPage<T> {
+    pub matches: Vec<T>,
+    /// The number of matches so far, if there are more.
+    pub next: Option<usize>,
+}
+
+/// Returns the places in a ranking of the page that follows `after` matches. The first has `first_size`.
+pub fn page_after(after: usize, first_size: usize) -> Range<usize> {
+    let start = after.min(MAX_RANKED);
+    start..MAX_RANKED.min(start + if after == 0 { first_size } else { LATER_PAGE_SIZE })
+}
 
 pub struct Search {
     pub store: Store,
@@ -54,17 +72,30 @@ impl Search {
 
     /// Returns the best matches first. The query may be any text.
     pub async fn find(&self, collection: Collection, text: &str) -> Result<Vec<Passage>, StoreError> {
+        Ok(self.find_after(collection, text, 0).await?.matches)
+    }
+
+    /// Returns the matches that follow the best `after`.
+    pub async fn find_after(
+        &self,
+        collection: Collection,
+        text: &str,
+        after: usize,
+    ) -> Result<RankedPage<Passage>, StoreError> {
+        let page = page_after(after, MAX_MATCHES);
         let by_meaning = if self.embedder.is_configured() && !text.trim().is_empty() {
-            nearest_or_empty(self.nearest(collection, text, MAX_CANDIDATES)).await
+            nearest_or_empty(self.nearest(collection, text, MAX_NEAREST)).await
         } else {
             Vec::new()
         };
         let query = words::query(text);
         let found = self.store.transact(move |db| {
             let by_keyword = query.map_or(Ok(Vec::new()), |query| keyword_matches(db, collection, &query))?;
-            let best = fuse_rankings([by_keyword, by_meaning]).into_iter().take(MAX_MATCHES);
-            best.filter_map(|id| if_readable(get(db, id)).optional().map(Option::flatten).transpose())
-                .collect()
+            let ranked = fuse_rankings([by_keyword, by_meaning]);
+            let next = (ranked.len().min(MAX_RANKED) > page.end).then_some(page.end);
+            let read = |id| if_readable(get(db, id)).optional().map(Option::flatten).transpose();
+            let matches = ranked.into_iter().take(page.end).skip(page.start).filter_map(read);
+            Ok(RankedPage { matches: matches.collect::<Result<_, _>>()?, next })
         });
         found.await
     }
@@ -140,7 +171,7 @@ pub fn find_exact(
 fn keyword_matches(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<PassageId>> {
     let select = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid
          WHERE passage_words MATCH ? AND collection = ? ORDER BY rank, id DESC LIMIT ?";
-    let values = params![query, collection, MAX_CANDIDATES];
+    let values = params![query, collection, MAX_RANKED as i64];
     db.prepare(select)?.query_map(values, |row| row.get(0))?.collect()
 }
 

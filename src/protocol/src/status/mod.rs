@@ -22,6 +22,9 @@ pub use self::system::*;
 pub struct Status {
     pub version: String,
     pub paused: bool,
+    /// This changes with each pause, forget and restart. A viewer then drops its copies of the screen.
+    #[serde(default)]
+    pub erasure: String,
     pub screens: Vec<ScreenStatus>,
     /// Each other part, with its `state`.
     #[serde(flatten)]

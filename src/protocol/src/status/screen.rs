@@ -26,6 +26,24 @@ word_enum! {
     pub enum CompanionState { Connected, Locked, Denied, Absent, Off }
 }
 
+impl ScreenState {
+    /// Returns the words that follow a screen's name in a sentence.
+    pub fn predicate(self) -> &'static str {
+        match self {
+            Self::Live => "is being captured",
+            Self::Paused => "is paused",
+            Self::Off => "is off",
+            Self::NoDevice => "cannot be reached",
+            Self::NoSignal => "has no signal",
+            Self::NoSync => "has an unsteady signal",
+            Self::TooFewLanes => "is too fast for the capture cable",
+            Self::UnsupportedMode => "has a video mode that cannot be captured",
+            Self::NoEncoder => "has no video encoder",
+            Self::EncoderStalled => "has a video encoder that has stalled",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ScreenStatus {
     #[schema(value_type = String)]

@@ -15,7 +15,7 @@ pub struct TimelineResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub searched: Option<SearchedSpan>,
     pub matches: Vec<TimelineMatch>,
-    /// A listing has more. It goes on with this as `after`.
+    /// There is more. It goes on with this as `after`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<i64>,
 }

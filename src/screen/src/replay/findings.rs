@@ -93,10 +93,7 @@ impl ReplayFindings {
         }));
         for screen in screens {
             let since = screen.last_picture_age.map(|age| format!("; its last picture is {age} old"));
-            let state = match screen.state {
-                ScreenState::NoSignal => "has no signal".into(),
-                state => format!("is {state}"),
-            };
+            let state = screen.state.predicate();
             let state = format!("Screen '{}' {state}{}.", screen.name, since.unwrap_or_default());
             lines.extend((screen.state != ScreenState::Live).then_some(state));
             lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));

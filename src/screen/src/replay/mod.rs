@@ -28,7 +28,7 @@ use capture::{Capture, CaptureError, PinnedFrames, Screen, SnapshotPermit};
 pub use findings::{Finding, ReplayFindings};
 use image_cache::{CachedImage, ImageCache};
 use job::ReplayJob;
-pub use moments::{AskedTime, Question};
+pub use moments::{AskedTime, HeldFrame, Question};
 use picture::EncodedImage;
 use plan::Budget;
 use protocol::{Seconds, WallTime};
@@ -113,7 +113,10 @@ impl Replay {
         question: Question,
         audience: Audience,
     ) -> Result<ReplayFindings, CaptureError> {
-        self.find(&ReplayWindow::default(), question, ANSWER_LIMITS, audience, None).await
+        match question.frame {
+            Some(frame) => self.search_frame(frame, question, audience).await,
+            None => self.find(&ReplayWindow::default(), question, ANSWER_LIMITS, audience, None).await,
+        }
     }
 
     /// Searches for a model, and waits only until `deadline` for other replays and for reading that is behind.

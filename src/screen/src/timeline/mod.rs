@@ -12,6 +12,7 @@ mod forget;
 mod history;
 mod listing;
 mod query;
+mod ranking;
 pub mod rows;
 mod search;
 mod semantic;

@@ -17,8 +17,9 @@ use super::windows;
 use crate::companion_link::Window;
 
 pub const MAX_MATCHES: usize = 10;
-/// For each combination of the words, this many texts are scored, out of those scanned for their time.
-const MAX_SCORED_TEXTS: i64 = 40;
+/// For each combination of the words, this many texts are scored, out of those scanned for their time. A later
+/// page has as many scored as it needs.
+const MIN_SCORED_TEXTS: usize = 40;
 const MAX_SCANNED_TEXTS: i64 = 3000;
 /// The index is ordered by first appearance, so an old text that is back is found among these instead.
 const MAX_RECENT_OCCURRENCES: i64 = 1000;
@@ -46,8 +47,10 @@ impl TextMatch {
     }
 }
 
-/// Returns the ids of the matching texts, best first. A tie goes to the one seen last.
-pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>) -> Result<Vec<i64>> {
+/// Returns the ids of the matching texts, best first, and at least `wanted` if there are so many. A tie goes to
+/// the one seen last.
+pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>, wanted: usize) -> Result<Vec<i64>> {
+    let scored = wanted.max(MIN_SCORED_TEXTS) as i64;
     let query = SearchQuery::new(db, text)?;
     let newest = newest_text_id(db, span.end)?;
     let mut indexed = db.prepare_cached(
@@ -59,8 +62,7 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>) -> Result<V
     )?;
     let mut ids = BTreeSet::<i64>::new();
     for expression in query.expressions() {
-        let parameters =
-            params![span.start, span.end, expression, newest, MAX_SCANNED_TEXTS, MAX_SCORED_TEXTS];
+        let parameters = params![span.start, span.end, expression, newest, MAX_SCANNED_TEXTS, scored];
         for id in indexed.query_map(parameters, |row| row.get(0))? {
             ids.insert(id?);
         }
@@ -80,11 +82,6 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>) -> Result<V
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
     Ok(ranked.into_iter().map(|(.., id)| id).collect())
-}
-
-/// Builds the matches for the best of these texts.
-pub fn describe_best(db: &Connection, ranked: Vec<i64>, span: &Range<WallTime>) -> Result<Vec<TextMatch>> {
-    ranked.into_iter().take(MAX_MATCHES).filter_map(|id| describe(db, id, span).transpose()).collect()
 }
 
 /// Builds the match for a text, or returns `None` if it was not on a screen within the span.

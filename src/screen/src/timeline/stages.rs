@@ -4,28 +4,27 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
+use base::clock::Zone;
 use base::evidence::{
     DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, Provenance, SequenceError,
     ToolOutput,
 };
 use base::store::StoreError;
-use base::text::terms;
 use base::time_phrase;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use models::search::{fuse_rankings, nearest_or_empty};
+use models::search::{RankedPage, page_after};
 use protocol::status::TimelineState;
 use protocol::{
     Citation, FrontWindow, SearchedSpan, Seconds, TimelineMatch, TimelineResult, TimelineStage, WallTime,
 };
-use rusqlite::Connection;
 
 use super::history::History;
 use super::listing::{self, PageRequest};
 use super::rows::Occurrence;
-use super::search::{self, MAX_MATCHES, TextMatch};
+use super::search::{MAX_MATCHES, TextMatch};
 use super::summary::summarize;
-use super::{Timeline, query, semantic};
+use super::{Timeline, query};
 use crate::companion_link::Window;
 use crate::replay::frame_citation;
 
@@ -51,7 +50,9 @@ pub struct SearchRequest {
     pub words: String,
     /// Without one, a span is looked for among the words, as in "that error an hour ago".
     pub span: Option<Range<WallTime>>,
-    /// The `next` of a listing's page before.
+    /// The zone in which such a span is meant.
+    pub zone: Zone,
+    /// The `next` of the page before.
     pub after: Option<i64>,
     pub form: ListingForm,
 }
@@ -96,47 +97,17 @@ impl Timeline {
             let (rows, next) = listing::page(history, page).await?;
             return Ok(Found { kind: FoundKind::Listing, matches: join(rows), next });
         }
-        let (kind, matches) = match query::keywords(words).is_empty() {
-            true => {
-                (FoundKind::Summary, history.query(move |db| summarize(db, &span, WallTime::now())).await?)
-            }
-            false => (FoundKind::Matches, self.search(history, words, span).await?),
-        };
-        Ok(Found { kind, matches, next: None })
-    }
-
-    /// Returns the matches, best first.
-    async fn search(
-        &self,
-        history: &History,
-        words: &str,
-        span: Range<WallTime>,
-    ) -> Result<Vec<TextMatch>, StoreError> {
-        let semantic_ids = if self.embedder.is_configured() {
-            nearest_or_empty(semantic::nearest(&self.store, &self.embedder, words, span.clone())).await
-        } else {
-            Vec::new()
-        };
-        let search = |near: Vec<i64>| {
-            let (words, span) = (words.to_owned(), span.clone());
-            move |db: &Connection| {
-                search::describe_best(db, fuse_rankings([search::by_words(db, &words, &span)?, near]), &span)
-            }
-        };
-        let stored = self.store.transact(search(semantic_ids)).await?;
-        let mut found = history.query_unstored(search(Vec::new())).await?;
-        let are_mixed = !found.is_empty() && !stored.is_empty();
-        found.extend(stored);
-        // The scores of two indexes cannot be compared.
-        if are_mixed {
-            let keywords = query::keywords(words);
-            found.sort_by_cached_key(|it| {
-                let terms = terms(&it.occurrence.text);
-                keywords.iter().filter(|keyword| !terms.contains(keyword)).count()
-            });
-            found.truncate(MAX_MATCHES);
+        if query::keywords(words).is_empty() {
+            let matches = history.query(move |db| summarize(db, &span, WallTime::now())).await?;
+            return Ok(Found { kind: FoundKind::Summary, matches, next: None });
         }
-        Ok(found)
+        let after = request.after.and_then(|after| after.try_into().ok()).unwrap_or(0);
+        let page = match (page_after(after, MAX_MATCHES), request.form) {
+            (page, ListingForm::Rows) => page,
+            (page, ListingForm::Passages) => page.start..page.end.min(page.start + MAX_MATCHES),
+        };
+        let RankedPage { matches, next } = self.search(history, words, span, page).await?;
+        Ok(Found { kind: FoundKind::Matches, matches, next: next.map(|next| next as i64) })
     }
 
     pub async fn stages(
@@ -145,9 +116,8 @@ impl Timeline {
         delivery: DeliveryMode,
     ) -> Result<Box<dyn EvidenceSequence>, StoreError> {
         let history = self.history().await?;
-        let SearchRequest { words, span, .. } = &request;
-        let implied =
-            span.is_none().then(|| time_phrase::extract(words, &jiff::ZonedDateTime::now())).flatten();
+        let SearchRequest { words, span, zone, .. } = &request;
+        let implied = span.is_none().then(|| time_phrase::extract(words, &zone.now())).flatten();
         let mut in_implied = None;
         if let Some((rest, span)) = implied {
             let found = self.find(&history, &rest, Some(span.clone()), &request).await?;
@@ -162,7 +132,8 @@ impl Timeline {
             history.unread_within(searched.as_ref().unwrap_or(&time_phrase::ALL_TIME)).next().is_some();
         let timeline = self.status().state;
         let remarks = [
-            (next.is_some(), MORE_NOTE),
+            // Nearly every search has worse matches too, and a model should not be sent after them.
+            (next.is_some() && kind == FoundKind::Listing, MORE_NOTE),
             (has_unread, UNREAD_NOTE),
             (timeline == TimelineState::Off, OFF_NOTE),
         ];

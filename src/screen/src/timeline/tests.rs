@@ -32,7 +32,7 @@ async fn with(occurrences: Vec<Occurrence>, test: impl FnOnce(&Connection) + Sen
 }
 
 fn found(db: &Connection, words: &str, span: Range<WallTime>) -> Vec<String> {
-    let ids = search::by_words(db, words, &span).unwrap();
+    let ids = search::by_words(db, words, &span, 0).unwrap();
     ids.into_iter().map(|id| search::describe(db, id, &span).unwrap().unwrap().occurrence.text).collect()
 }
 
@@ -90,7 +90,7 @@ async fn a_match_has_the_lines_that_stood_around_it() {
         seen(&[("Window title", 0), ("Could not save", 2), ("Code 4127", 2), ("Later on", 3)]);
     occurrences[0].lasted = None;
     with(occurrences, |db| {
-        let id = search::by_words(db, "4127", &ALL_TIME).unwrap()[0];
+        let id = search::by_words(db, "4127", &ALL_TIME, 0).unwrap()[0];
         assert_eq!(
             search::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
             "Window title\nCould not save\nCode 4127"
@@ -218,7 +218,7 @@ async fn a_text_that_outlives_its_first_occurrence_is_still_stored_once() {
         rows::put(db, &occurrences[1..2]).unwrap();
         rows::expire(db, at(2)).unwrap();
         rows::put(db, &occurrences[2..]).unwrap();
-        let found = search::describe(db, search::by_words(db, "thrice", &ALL_TIME).unwrap()[0], &ALL_TIME);
+        let found = search::describe(db, search::by_words(db, "thrice", &ALL_TIME, 0).unwrap()[0], &ALL_TIME);
         let found = found.unwrap().unwrap();
         assert_eq!((found.times, found.occurrence.began, rows::totals(db).unwrap().texts), (2, at(5), 1));
     })

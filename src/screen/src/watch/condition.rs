@@ -17,7 +17,7 @@ pub const STILL_SECONDS: RangeInclusive<f64> = 0.5..=86_400.0;
 pub enum SpecError {
     #[error("seconds: it must be from {} to {}", STILL_SECONDS.start(), STILL_SECONDS.end())]
     Seconds,
-    #[error("webhook: it must name a [[webhook]] of the configuration: {known:?}")]
+    #[error("webhook: it must name one of the configuration's webhooks, which are: {}", or_none(known))]
     Webhook { known: Vec<String> },
     #[error("text: give one of `text`, `regex` and `image`")]
     Subject,
@@ -29,6 +29,10 @@ pub enum SpecError {
     Image(#[from] ReferenceError),
     #[error("region: it is smaller than the image, which is {0}")]
     SmallRegion(Size),
+}
+
+fn or_none(names: &[String]) -> String {
+    if names.is_empty() { "none".into() } else { names.join(", ") }
 }
 
 #[derive(Debug, Clone)]
@@ -74,5 +78,10 @@ impl Condition {
             _ => return Err(SpecError::Subject),
         };
         Ok(Self { subject, is_absence: matches!(spec.when, Trigger::TextGoes | Trigger::SignalLost), region })
+    }
+
+    /// Returns the image that it looks for, as a [`WatchSpec`] has it.
+    pub fn image(&self) -> Option<String> {
+        if let Subject::Image(file) = &self.subject { Some(BASE64_STANDARD.encode(file)) } else { None }
     }
 }

@@ -1,10 +1,12 @@
 //! Runs watches, which wait for a text or an image to come or go, for stillness, or for the signal to drop.
 //!
 //! A [`spec`] is checked into a [`condition`], whose subject a [`probe`] follows on the screen. A watch is
-//! stored, its [`rule`] says when it fires, and what happens then is up to whoever takes its [`Firing`]. A
-//! [`wait`] lasts only as long as its caller.
+//! stored, its [`rule`] says when it fires, and what happens then is up to whoever takes its [`Firing`]. The
+//! [`firings`] outlast it. A [`wait`] lasts only as long as its caller.
 
 mod condition;
+mod fire;
+mod firings;
 mod probe;
 mod rows;
 mod rule;
@@ -12,25 +14,29 @@ mod spec;
 mod text_wait;
 mod wait;
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
 use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config::Config;
+use base::events::EventBus;
 use base::evidence::Audience;
 use base::privacy::{ForgetMode, TextPattern};
 use base::store::{Store, StoreError};
 use capture::CaptureError;
 use condition::Condition;
 pub use condition::{STILL_SECONDS, SpecError};
+pub use fire::Firing;
+pub use firings::FiringId;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
-use probe::{Finding, Probe};
+use picture::EncodedImage;
+use probe::Probe;
 use protocol::status::{WatchesState, WatchesStatus};
-use protocol::{WallTime, WatchFiring, WatchId};
+use protocol::{ChangedList, Event, WallTime, WatchFiring, WatchId};
 use rule::{WatchRule, WatchTransition};
 use serde::{Deserialize, Serialize};
 pub use spec::{Reaction, Region, Trigger, WatchSpec};
@@ -43,6 +49,8 @@ use crate::eyes::Eyes;
 
 /// This limit applies to watches and to waits separately.
 const MAX_WATCHES: usize = 32;
+/// This many of the watches that were removed last can be restored.
+const MAX_REMOVED: usize = 8;
 const DEFAULT_STILL_SECONDS: f64 = 10.0;
 
 #[derive(Debug, thiserror::Error)]
@@ -69,20 +77,21 @@ pub struct Watch {
     #[schema(value_type = Object)]
     pub spec: WatchSpec,
     pub description: String,
-}
-
-pub struct Firing {
-    pub watch: Watch,
-    /// The time of the frame.
-    pub time: WallTime,
+    /// Why it cannot fire at present, or else why its last firing failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 pub struct Watches {
     eyes: Arc<Eyes>,
     store: Store,
+    events: EventBus,
     webhooks: Vec<String>,
     entries: watch::Sender<Vec<Arc<WatchEntry>>>,
     firings: mpsc::Sender<Firing>,
+    /// The newest comes first.
+    removed: Mutex<VecDeque<Arc<WatchEntry>>>,
+    image_turn: Arc<tokio::sync::Mutex<()>>,
     wait_slots: Semaphore,
     error: Mutex<Option<String>>,
 }
@@ -93,6 +102,7 @@ struct WatchEntry {
     rule: Mutex<WatchRule>,
     /// This is taken when the watch starts, so that it does not look back again after a panic.
     since: Mutex<Option<Timestamp>>,
+    failure: Mutex<Option<String>>,
     removed: CancellationToken,
 }
 
@@ -101,6 +111,7 @@ impl Watches {
         config: &Config,
         eyes: Arc<Eyes>,
         store: Store,
+        events: EventBus,
     ) -> Result<(Self, mpsc::Receiver<Firing>), StoreError> {
         let entry = |(id, spec, is_armed)| {
             let condition =
@@ -112,7 +123,11 @@ impl Watches {
         let (firings, fired) = mpsc::channel(MAX_WATCHES);
         let webhooks = config.webhooks.iter().map(|webhook| webhook.name.clone()).collect();
         let wait_slots = Semaphore::new(MAX_WATCHES);
-        Ok((Self { eyes, store, webhooks, entries, firings, wait_slots, error: Mutex::default() }, fired))
+        let (removed, image_turn, error) = Default::default();
+        Ok((
+            Self { eyes, store, events, webhooks, entries, firings, removed, image_turn, wait_slots, error },
+            fired,
+        ))
     }
 
     /// Follows the screens for every watch. Never returns.
@@ -138,24 +153,43 @@ impl Watches {
         let (stored, is_armed) = (spec.clone(), !condition.is_absence);
         let id = self.store.transact(move |db| rows::insert(db, stored, is_armed, MAX_WATCHES)).await?;
         let watch = Watch::new(id.ok_or(WatchError::Full)?, spec);
-        self.entries
-            .send_modify(|entries| entries.push(WatchEntry::new(watch.clone(), condition, is_armed, since)));
-        Ok(watch)
+        let entry = WatchEntry::new(watch, condition, is_armed, since);
+        self.entries.send_modify(|entries| entries.push(Arc::clone(&entry)));
+        self.announce_change();
+        Ok(self.describe(&entry))
     }
 
     pub async fn remove(&self, id: WatchId) -> Result<(), WatchError> {
         let found = self.store.transact(move |db| rows::delete(db, id)).await?;
-        self.end(id);
+        let mut removed = self.removed.lock();
+        self.end(id).into_iter().for_each(|entry| removed.push_front(entry));
+        removed.truncate(MAX_REMOVED);
         found.then_some(()).ok_or(WatchError::Unknown(id))
     }
 
+    /// Sets a watch that was removed lately once more, under a new id.
+    pub async fn restore(&self, id: WatchId) -> Result<Watch, WatchError> {
+        let entry = {
+            let mut removed = self.removed.lock();
+            let place = removed.iter().position(|entry| entry.watch.id == id);
+            place.and_then(|place| removed.remove(place)).ok_or(WatchError::Unknown(id))?
+        };
+        let spec = WatchSpec { image: entry.condition.image(), ..entry.watch.spec.clone() };
+        self.add(spec).await.inspect_err(|_| self.removed.lock().push_front(entry))
+    }
+
     pub fn list(&self) -> Vec<Watch> {
-        self.entries.borrow().iter().map(|entry| entry.watch.clone()).collect()
+        let entries = self.entries.borrow().clone();
+        entries.iter().map(|entry| self.describe(entry)).collect()
     }
 
     /// Returns the firings that are kept, newest first.
     pub async fn firings(&self) -> Result<Vec<WatchFiring>, StoreError> {
-        self.store.transact(rows::firings).await
+        self.store.transact(firings::all).await
+    }
+
+    pub async fn firing_image(&self, id: FiringId) -> Result<Option<EncodedImage>, StoreError> {
+        self.store.transact(move |db| firings::image(db, id)).await
     }
 
     /// Deletes the firings of `span`, or those of them that hold `text`, and returns their number.
@@ -165,14 +199,15 @@ impl Watches {
         text: Option<TextPattern>,
         mode: ForgetMode,
     ) -> Result<usize, StoreError> {
-        let holds_text = |watch: &Watch| text.as_ref().is_some_and(|text| text.is_in(&watch.description));
-        for Watch { id, .. } in
-            self.list().into_iter().filter(|it| mode == ForgetMode::Delete && holds_text(it))
-        {
+        let must_go = |watch: &Watch| {
+            mode == ForgetMode::Delete && text.as_ref().is_some_and(|text| text.is_in(&watch.description))
+        };
+        for Watch { id, .. } in self.list().into_iter().filter(must_go) {
             self.store.transact(move |db| rows::delete(db, id)).await?;
             self.end(id);
         }
-        self.store.transact(move |db| rows::forget_firings(db, &span, text.as_ref(), mode)).await
+        self.removed.lock().retain(|entry| !must_go(&entry.watch));
+        self.store.transact(move |db| firings::forget(db, &span, text.as_ref(), mode)).await
     }
 
     pub fn status(&self) -> WatchesStatus {
@@ -183,7 +218,7 @@ impl Watches {
         WatchesStatus { state, count, webhooks, error }
     }
 
-    pub fn record_failure(&self, error: String) {
+    fn record_failure(&self, error: String) {
         if self.error.lock().replace(error.clone()).as_ref() != Some(&error) {
             tracing::warn!("a watch is in trouble: {error}");
         }
@@ -209,7 +244,7 @@ impl Watches {
     }
 
     async fn follow(&self, entry: Arc<WatchEntry>) -> Result<(), CaptureError> {
-        let WatchEntry { watch, condition, rule, since, removed } = &*entry;
+        let WatchEntry { watch, condition, rule, since, removed, .. } = &*entry;
         let since = since.lock().take().unwrap_or_else(Timestamp::now);
         let screen = watch.spec.screen.as_deref().unwrap_or_default();
         // A model may have set the watch, and its firing goes to every token and to webhooks.
@@ -232,32 +267,21 @@ impl Watches {
         Ok(())
     }
 
-    /// The watch fires even if that cannot be stored.
-    async fn fire(&self, watch: &Watch, Finding { at, sighting, .. }: Finding) -> Result<(), StoreError> {
-        let (id, repeats, time) = (watch.id, watch.spec.repeat, at.wall_time());
-        let (screen, description) =
-            (watch.spec.screen.clone().unwrap_or_default(), watch.description.clone());
-        let firing = WatchFiring { id, screen, description, at: at.seconds(), time, sighting };
-        let stored = self.store.transact(move |db| {
-            rows::insert_firing(db, &firing)?;
-            if repeats { rows::set_armed(db, id, false) } else { rows::delete(db, id).map(drop) }
-        });
-        let stored = stored.await;
-        if !repeats {
-            self.end(id);
-        }
-        if self.firings.try_send(Firing { watch: watch.clone(), time }).is_err() {
-            self.record_failure(format!(
-                "watch {id} fired while {MAX_WATCHES} others were still being dealt with"
-            ));
-        }
-        stored
+    fn end(&self, id: WatchId) -> Option<Arc<WatchEntry>> {
+        let mut ended = None;
+        self.entries.send_modify(|entries| ended = entries.extract_if(.., |it| it.watch.id == id).next());
+        ended.inspect(|entry| {
+            entry.removed.cancel();
+            self.announce_change();
+        })
     }
 
-    fn end(&self, id: WatchId) {
-        self.entries.send_modify(|entries| {
-            entries.extract_if(.., |entry| entry.watch.id == id).for_each(|entry| entry.removed.cancel());
-        });
+    fn describe(&self, entry: &WatchEntry) -> Watch {
+        Watch { error: self.trouble(entry), ..entry.watch.clone() }
+    }
+
+    fn announce_change(&self) {
+        self.events.publish(Event::Changed { list: ChangedList::Watches });
     }
 }
 
@@ -268,13 +292,20 @@ fn start_of(spec: &WatchSpec) -> Timestamp {
 
 impl Watch {
     fn new(id: WatchId, spec: WatchSpec) -> Self {
-        Self { id, description: spec.to_string(), spec: WatchSpec { image: None, ..spec } }
+        Self { id, description: spec.to_string(), error: None, spec: WatchSpec { image: None, ..spec } }
     }
 }
 
 impl WatchEntry {
     fn new(watch: Watch, condition: Condition, is_armed: bool, since: Timestamp) -> Arc<Self> {
         let (rule, since) = (WatchRule::new(is_armed).into(), Some(since).into());
-        Arc::new(Self { watch, condition, rule, since, removed: CancellationToken::new() })
+        Arc::new(Self {
+            watch,
+            condition,
+            rule,
+            since,
+            failure: Mutex::default(),
+            removed: CancellationToken::new(),
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use base::text::quote;
 use protocol::{Rect, ScreenName, Seconds, word_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -125,7 +126,7 @@ impl WatchSpec {
 impl fmt::Display for WatchSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let subject = match (&self.text, &self.regex) {
-            (Some(text), _) => format!("{text:?}"),
+            (Some(text), _) => quote(text),
             (None, Some(regex)) => format!("/{regex}/"),
             (None, None) => "an image".into(),
         };

@@ -4,7 +4,7 @@ mod prepare;
 
 use std::time::Duration;
 
-use base::clock::Timestamp;
+use base::clock::{Timestamp, Zone};
 use base::evidence::{Audience, DeliveryMode, ProgressReporter, Provenance, ToolOutput};
 use base::privacy::{CaptureEpoch, Redactor};
 use base::store::StoreError;
@@ -213,6 +213,7 @@ impl<'a> AgentLoop<'a> {
                 audience: Audience::Other,
                 delivery: DeliveryMode::Final,
                 progress,
+                zone: Zone::default(),
             }
         };
         let executor = &mut self.agent.executor;

@@ -35,6 +35,7 @@ impl Conversation {
             delivery: self.params.delivery,
             origin,
             provenance: Provenance::TRUSTED,
+            standpoint: Default::default(),
         };
         self.log_admission(&request);
         self.effects.push(Effect::Register(request.clone()));
@@ -57,6 +58,7 @@ impl Conversation {
             request.message = format!("{}\n\n{message}", request.message);
             self.effects.push(Effect::UpdateQuestion { id: id.clone(), question: request.message.clone() });
         } else if self.is_answering(id) {
+            self.effects.push(Effect::StoreSteer { id: id.clone(), message: message.clone() });
             self.steer_active(message);
         }
     }

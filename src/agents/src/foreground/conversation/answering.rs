@@ -121,9 +121,10 @@ impl Conversation {
                     audience: Audience::Other,
                     delivery: active.turn.delivery(active.request.delivery),
                     progress: ProgressReporter::default(),
+                    zone: active.request.standpoint.zone.clone(),
                 };
-                let question = active.turn.question().into();
-                self.effects.push(Effect::Work(ToolJob { step_id, work, question, context }));
+                let (question, frame) = (active.turn.question().into(), active.request.standpoint.frame);
+                self.effects.push(Effect::Work(ToolJob { step_id, work, question, frame, context }));
             }
             activity => active.activity = activity,
         }

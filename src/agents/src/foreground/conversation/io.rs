@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use base::clock::Zone;
 use base::evidence::{DeliveryMode, Provenance};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo, RequestId};
+use screen::replay::HeldFrame;
 use speech::{Chime, SpeechPart, SpeechPosition};
 
 use crate::foreground::history::{Exchange, History, Party};
@@ -39,6 +41,15 @@ pub struct TurnRequest {
     pub origin: TurnOrigin,
     /// The provenance of `message`, which a task update has from its tasks.
     pub provenance: Provenance,
+    pub standpoint: Standpoint,
+}
+
+/// What "yesterday" and "this" mean to whoever asks. The default suits someone at the box.
+#[derive(Debug, Clone, Default)]
+pub struct Standpoint {
+    pub zone: Zone,
+    /// The frame that they are looking at.
+    pub frame: Option<HeldFrame>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -164,6 +175,7 @@ pub struct ToolJob {
     pub step_id: StepId,
     pub work: TurnJob,
     pub question: String,
+    pub frame: Option<HeldFrame>,
     pub context: CallContext,
 }
 
@@ -217,6 +229,11 @@ pub enum Effect {
     UpdateQuestion {
         id: RequestId,
         question: String,
+    },
+    /// Stores a steer for people to read. The model has it in the turn's transcript.
+    StoreSteer {
+        id: RequestId,
+        message: String,
     },
     /// Stores a transcript that has been cut down to what the user heard.
     Truncate(Exchange),

@@ -90,8 +90,14 @@ impl Conversation {
             self.start_listening();
         }
         let origin = TurnOrigin::TaskUpdate { is_aloud: mode != OutputMode::Text };
-        let request =
-            TurnRequest { id, message: message.clone(), delivery: self.params.delivery, origin, provenance };
+        let request = TurnRequest {
+            id,
+            message: message.clone(),
+            delivery: self.params.delivery,
+            origin,
+            provenance,
+            standpoint: Default::default(),
+        };
         self.effects.push(Effect::Register(request.clone()));
         if has_model && !is_verbatim {
             return self.begin_with(request, Turn::announce(message, fallback));

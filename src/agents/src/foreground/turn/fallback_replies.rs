@@ -24,9 +24,10 @@ impl Turn {
             || self.quotes.iter().any(|quote| quote.answers)
             || may_be_about_screen(&self.question);
         let failure = match failure {
-            ModelFailure::Absent => {
-                ErrorInfo::new(spoken_errors::NO_MODEL, "no model is set up; set `url` in [model]")
-            }
+            ModelFailure::Absent => ErrorInfo::new(
+                spoken_errors::NO_MODEL,
+                "no model is set up; give its address in the setting `model.url`",
+            ),
             ModelFailure::Failed(failure) => failure,
             ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
         };

@@ -2,7 +2,7 @@
 
 use protocol::{RequestId, TaskId};
 
-use super::TaskTable;
+use super::{Authority, TaskTable};
 use crate::tasks::TaskError;
 use crate::tasks::task::{Consent, ConsentQuestion, Permission, TaskPhase};
 
@@ -68,6 +68,24 @@ impl TaskTable {
     pub fn withdraw_all_consent(&mut self) {
         let begun = self.tasks.values_mut().filter(|task| task.phase != TaskPhase::Queued);
         begun.for_each(|task| task.consent = Consent::Withdrawn);
+    }
+
+    /// Answers whatever the task waits for, unless that is another question than `asked`.
+    pub fn respond_to(
+        &mut self,
+        id: TaskId,
+        asked: Option<&str>,
+        words: &str,
+        authority: Authority,
+    ) -> Result<(), TaskError> {
+        let pending = self.get(id).and_then(|task| task.view().pending_action);
+        if pending.zip(asked).is_some_and(|(pending, asked)| pending.message != asked) {
+            Err(TaskError::OtherQuestion)
+        } else if self.asking() == Some(id) && authority == Authority::User {
+            self.answer(id, words)
+        } else {
+            self.respond(id, words.into(), authority)
+        }
     }
 
     /// Answers the question with the user's own words. A no cancels the task.

@@ -3,6 +3,12 @@ CREATE TABLE ask_only_turns (
     turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE
 ) STRICT;
 
+-- What was added to a question while it was being answered. Each steer begins with an empty line.
+CREATE TABLE turn_steers (
+    turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE,
+    text TEXT NOT NULL
+) STRICT;
+
 -- Why a span is missing, where its `missing` cannot say: that column keeps to the words of schema 6.
 CREATE TABLE recording_gap_causes (
     span INTEGER PRIMARY KEY REFERENCES recording_spans (id) ON DELETE CASCADE,
@@ -21,7 +27,7 @@ CREATE TABLE watch_details (
 
 -- The latest times that a watch has fired. They outlast it.
 CREATE TABLE watch_firings (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     watch INTEGER NOT NULL,
     screen TEXT NOT NULL,
     description TEXT NOT NULL,
@@ -30,8 +36,24 @@ CREATE TABLE watch_firings (
     time INTEGER NOT NULL,
     -- The phrases that matched, and their place as JSON.
     text TEXT,
-    region TEXT NOT NULL
+    region TEXT NOT NULL,
+    -- Why its clip was not saved, or its webhook not reached.
+    error TEXT,
+    -- The latest have a JPEG of the screen. Its text is here so that forgetting a text finds it.
+    image_text TEXT,
+    image BLOB
 ) STRICT;
+
+-- What happened to a task between its steps.
+CREATE TABLE task_notes (
+    id INTEGER PRIMARY KEY,
+    task_id INTEGER NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    -- The id of the task's latest step at that time, or 0.
+    after_step INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX task_notes_of_task ON task_notes (task_id);
 
 -- What was left out of a saved clip, as JSON.
 CREATE TABLE clip_omissions (

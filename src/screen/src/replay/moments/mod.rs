@@ -23,7 +23,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use capture::stream::Line;
 pub use excerpt::Excerpt;
-pub use question::{AskedTime, Question};
+pub use question::{AskedTime, HeldFrame, Question};
 pub use rank::{Bearing, RankedMoment, rank};
 use salience::Activity;
 use sighting::Sighting;

@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use base::text::{STOP_WORDS, is_unspaced, terms};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::severity;
 
@@ -35,6 +38,17 @@ pub struct Question {
     words: Vec<Word>,
     pub is_about_error: bool,
     pub time: Option<AskedTime>,
+    /// With this, `time` counts back from the last picture of its reel.
+    pub frame: Option<HeldFrame>,
+}
+
+/// A frame of a reel.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HeldFrame {
+    pub reel: Uuid,
+    /// From 0.
+    pub number: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,7 +94,7 @@ impl Question {
                 }
             }
         }
-        Self { words, is_about_error, time }
+        Self { words, is_about_error, time, frame: None }
     }
 
     /// Returns whether it has words that the screen might have shown.

@@ -1,59 +1,39 @@
 //! Pins the ring for a person who is stepping through it.
 //!
-//! A scrub session, which the API calls a reel, is a pinned window with an id. The ring moves on, so in time
-//! each session costs as much memory as a ring. So there are few, and they end when idle, at a pause,
-//! or when memory runs short.
+//! A scrub session, which the API calls a reel, is a pinned window with an id. [`Holds`] says how long it lasts.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::budget::MemoryBudget;
+use base::clock::Timestamp;
 use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
 use capture::screen_text::{ClipUse, Mp4Clip};
 use capture::stream::Transcript;
-use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
+use capture::{CaptureError, PinnedFrames};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat};
-use protocol::{Rect, Seconds};
+use protocol::Seconds;
 use serde::Serialize;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::holds::Holds;
+use super::moment_map::{MomentMap, streamed_text};
 use crate::replay::job::ReplayJob;
 use crate::replay::snapshot::Snapshot;
-use crate::replay::{LIST_LIMITS, Question, Replay, ReplayFindings, run_permitted, run_pinned};
+use crate::replay::survey::Limits;
+use crate::replay::{
+    ANSWER_LIMITS, AskedTime, HeldFrame, LIST_LIMITS, Question, Replay, ReplayFindings, run_pinned,
+};
 
-const MAX_SESSIONS: usize = 2;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A person who reaches for the slider waits this long for the newest frames to be read.
 const STREAM_TIMEOUT: Duration = Duration::from_secs(1);
-
-/// Where the moments of a window are.
-#[derive(Serialize, ToSchema)]
-pub struct MomentMap {
-    /// The last frame's time on a clock that stands still without a signal. It relates two charts.
-    end: Seconds,
-    /// From the first frame to the last.
-    seconds: Seconds,
-    /// Oldest first.
-    marks: Vec<MomentMarker>,
-    signal: Vec<SignalBreak>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct MomentMarker {
-    ago: Seconds,
-    duration: Seconds,
-    frames: usize,
-    /// The `ago` of the frame that shows it best.
-    clearest: Seconds,
-    region: Rect,
-}
 
 #[derive(Serialize, ToSchema)]
 pub struct ScrubResponse {
@@ -75,28 +55,7 @@ pub struct ScrubSession {
 }
 
 #[derive(Default)]
-pub struct ScrubSessions(Mutex<VecDeque<ScrubSession>>);
-
-impl MomentMap {
-    fn new(snapshot: &Snapshot, transcript: &Transcript) -> Self {
-        let pinned = &snapshot.pinned[0].1;
-        let (mut moments, _) = snapshot.survey(0, transcript).run(&Question::default(), LIST_LIMITS);
-        moments.sort_by_key(|moment| moment.frames.start);
-        let marks = moments.into_iter().map(|moment| MomentMarker {
-            ago: Seconds(pinned.ago(moment.frames.start)),
-            duration: Seconds(pinned.duration(moment.frames.start, moment.frames.end)),
-            frames: moment.frames.len(),
-            clearest: Seconds(pinned.ago(moment.clearest)),
-            region: moment.excerpt.region,
-        });
-        Self {
-            end: Seconds(pinned.frame(pinned.last_number()).media_time),
-            seconds: Seconds(pinned.ago(0)),
-            marks: marks.collect(),
-            signal: pinned.breaks(),
-        }
-    }
-}
+pub struct ScrubSessions(Mutex<Holds<ScrubSession>>);
 
 impl ScrubSession {
     fn id(&self) -> Uuid {
@@ -117,14 +76,19 @@ impl ScrubSession {
 }
 
 impl ScrubSessions {
-    fn add(self: &Arc<Self>, session: ScrubSession, budget: MemoryBudget) {
+    fn add(
+        self: &Arc<Self>,
+        session: ScrubSession,
+        audience: Audience,
+        budget: MemoryBudget,
+    ) -> Result<(), CaptureError> {
         let sessions = Arc::clone(self);
         let id = session.id();
         let epoch = session.epoch.clone();
         let used = session.used.clone();
-        let mut held = self.0.lock();
-        held.push_front(session);
-        held.truncate(MAX_SESSIONS);
+        if !self.0.lock().add(session, audience, Timestamp::now()) {
+            return Err(CaptureError::AllHeld);
+        }
         tokio::spawn(async move {
             let until_idle = async { while timeout(IDLE_TIMEOUT, used.notified()).await.is_ok() {} };
             tokio::select! {
@@ -132,27 +96,23 @@ impl ScrubSessions {
                 () = epoch.cancelled() => {}
                 () = budget.shortage() => {}
             }
-            sessions.0.lock().retain(|session| session.id() != id);
+            sessions.0.lock().0.retain(|hold| hold.session.id() != id);
         });
+        Ok(())
     }
 
     pub fn clear(&self) {
-        self.0.lock().clear();
+        self.0.lock().0.clear();
     }
 }
 
 impl Replay {
-    /// Maps the moments of the named screen, or else of the first.
-    pub async fn moment_map(&self, screen: Option<&str>) -> Result<MomentMap, CaptureError> {
-        let screen = self.capture.named_or_first(screen)?;
-        let (epoch, permit) = (self.capture.epoch()?, self.capture.acquire_permit().await?);
-        let snapshot = Snapshot::pin([screen].into_iter(), self.capture.span())?;
-        let transcript = streamed_text(screen, &snapshot);
-        run_permitted(&epoch, permit, move |_| Ok(MomentMap::new(&snapshot, &transcript))).await
-    }
-
-    /// Starts a session on the named screen, or else the first. It may evict the oldest session.
-    pub async fn start_scrub(&self, screen: Option<&str>) -> Result<ScrubResponse, CaptureError> {
+    /// Starts a session on the named screen, or else the first. It may take the place of another.
+    pub async fn start_scrub(
+        &self,
+        screen: Option<&str>,
+        audience: Audience,
+    ) -> Result<ScrubResponse, CaptureError> {
         let screen = self.capture.named_or_first(screen)?;
         let epoch = self.capture.epoch()?;
         let snapshot = Arc::new(Snapshot::pin([screen].into_iter(), self.capture.span())?);
@@ -167,13 +127,55 @@ impl Replay {
             let frames = (0..=pinned.last_number()).map(|number| Seconds(pinned.ago(number)));
             Ok(ScrubResponse { id, frames: frames.collect(), map: MomentMap::new(&snapshot, &transcript) })
         });
-        response.await.inspect(|_| self.scrub_sessions.add(session, self.capture.budget.clone()))
+        let response = response.await?;
+        self.scrub_sessions.add(session, audience, self.capture.budget.clone()).map(|()| response)
     }
 
     pub fn scrub_session(&self, id: Uuid) -> Option<ScrubSession> {
-        let session = self.scrub_sessions.0.lock().iter().find(|session| session.id() == id)?.clone();
+        let session = self.scrub_sessions.0.lock().0.iter().find(|it| it.session.id() == id)?.session.clone();
         session.used.notify_one();
         Some(session)
+    }
+
+    /// Keeps others from taking the session's place for a while.
+    pub fn renew_scrub(&self, session: &ScrubSession) {
+        let mut holds = self.scrub_sessions.0.lock();
+        let same = holds.0.iter_mut().filter(|it| it.session.id() == session.id());
+        same.for_each(|hold| hold.renew(Timestamp::now()));
+    }
+
+    pub fn end_scrub(&self, session: &ScrubSession, audience: Audience) {
+        let mut holds = self.scrub_sessions.0.lock();
+        holds.0.retain(|it| it.session.id() != session.id() || !it.may_be_ended_by(audience));
+    }
+
+    /// Returns the session of a frame, if it still holds that.
+    pub fn holder_of(&self, frame: HeldFrame) -> Option<ScrubSession> {
+        self.scrub_session(frame.reel).filter(|session| session.has_frame(frame.number))
+    }
+
+    /// Parses a question. One about a frame that is still held is about that frame alone, whatever time it names.
+    pub fn question(&self, message: &str, frame: Option<HeldFrame>) -> Question {
+        let mut question = Question::new(message);
+        if let Some((frame, session)) = frame.and_then(|frame| Some((frame, self.holder_of(frame)?))) {
+            let time = AskedTime { ago: session.pinned().ago(frame.number), slack: Duration::from_millis(1) };
+            (question.time, question.frame) = (Some(time), Some(frame));
+        }
+        question
+    }
+
+    /// Returns what a held frame shows, with its ages as of now.
+    pub(in crate::replay) async fn search_frame(
+        &self,
+        frame: HeldFrame,
+        question: Question,
+        audience: Audience,
+    ) -> Result<ReplayFindings, CaptureError> {
+        let mut session = self.holder_of(frame).ok_or(CaptureError::Interrupted)?;
+        Arc::make_mut(&mut session.snapshot).coverage.taken = Timestamp::now();
+        let mut findings = self.find_held(&session, question, ANSWER_LIMITS, audience).await?;
+        findings.moments.retain(|moment| moment.found.frames.contains(&frame.number));
+        Ok(findings)
     }
 
     /// Encodes one frame, which the session must have.
@@ -209,19 +211,20 @@ impl Replay {
         session: &ScrubSession,
         audience: Audience,
     ) -> Result<ReplayFindings, CaptureError> {
+        self.find_held(session, Question::default(), LIST_LIMITS, audience).await
+    }
+
+    async fn find_held(
+        &self,
+        session: &ScrubSession,
+        question: Question,
+        limits: Limits,
+        audience: Audience,
+    ) -> Result<ReplayFindings, CaptureError> {
         let permit = self.capture.acquire_permit().await?;
         let renderer = self.renderer(Snapshot::clone(&session.snapshot), &session.epoch);
         let is_streamed = self.capture.screen(session.screen())?.text.is_on();
         let known = is_streamed.then(|| vec![Transcript::clone(&session.transcript)]);
-        ReplayJob::new(renderer, permit, audience).find_only(Question::default(), LIST_LIMITS, known).await
-    }
-}
-
-/// Returns what the stream has read so far. With the stream off, the marks come from the change index alone.
-fn streamed_text(screen: &Screen, snapshot: &Snapshot) -> Transcript {
-    if screen.text.is_on() {
-        screen.text.transcript(&snapshot.pinned[0].1.span())
-    } else {
-        snapshot.all_unread(0)
+        ReplayJob::new(renderer, permit, audience).find_only(question, limits, known).await
     }
 }

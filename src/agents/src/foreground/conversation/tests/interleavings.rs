@@ -97,6 +97,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     let output = |output| Input::Provider(ProviderEvent::Step(step, output));
     let ask = |message: &str, origin| {
         Input::Asked(TurnRequest {
+            standpoint: Default::default(),
             provenance: Provenance::TRUSTED,
             id: new.as_str().into(),
             message: message.into(),

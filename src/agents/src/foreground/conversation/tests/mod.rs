@@ -83,6 +83,7 @@ impl Bench {
 
     fn ask_in_words(&mut self, id: &str, message: String, origin: TurnOrigin) -> &mut Self {
         self.send(Input::Asked(TurnRequest {
+            standpoint: Default::default(),
             provenance: Provenance::TRUSTED,
             id: id.into(),
             message,

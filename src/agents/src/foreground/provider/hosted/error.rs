@@ -8,7 +8,7 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 pub enum SessionError {
     #[error("cannot be reached: {0}")]
     Unreachable(Box<tungstenite::Error>),
-    #[error("refused the key; check `api_key` in [voice]")]
+    #[error("refused the key; check the setting `voice.api_key`")]
     Unauthorized,
     #[error("dropped the connection: {0}")]
     Dropped(Box<tungstenite::Error>),
