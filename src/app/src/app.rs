@@ -9,6 +9,7 @@ use agents::tasks::Tasks;
 use agents::tools::Registry;
 use base::config::Settings;
 use base::events::EventBus;
+use base::messages::Messages;
 use base::privacy::PrivacyPause;
 use base::store::{Store, StoreError};
 use bytes::Bytes;
@@ -46,6 +47,7 @@ pub struct App {
     pub eyes: Arc<Eyes>,
     pub foreground: Arc<Foreground>,
     pub memory: Arc<Memory>,
+    pub messages: Messages,
     pub models: Models,
     pub ocr: Ocr,
     pub pause: PrivacyPause,

@@ -10,6 +10,7 @@ use agents::tools;
 use agents::tools::ToolDeps;
 use base::config::{Config, Settings};
 use base::events::EventBus;
+use base::messages::Messages;
 use base::privacy::{PrivacyPause, Redactor};
 use base::store::{Store, StoreError, provenance};
 use capture::screen_text::ScreenText;
@@ -82,6 +83,7 @@ impl RunningApp {
         let events = EventBus::new(Redactor::event);
         let publisher = events.clone();
         settings.observe(move || publisher.publish(Event::Changed { list: ChangedList::Settings }));
+        let messages = Messages::new(config.language.as_ref());
         let ocr = Ocr::new(&config.ocr.languages);
         let (models, embedder) = connect_models(&settings)?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
@@ -207,6 +209,7 @@ impl RunningApp {
             eyes,
             foreground,
             memory,
+            messages,
             models,
             ocr,
             pause,

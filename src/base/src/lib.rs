@@ -10,6 +10,7 @@ pub mod events;
 pub mod evidence;
 pub mod heap;
 pub mod http;
+pub mod messages;
 pub mod privacy;
 pub mod spelling;
 pub mod store;

@@ -3,7 +3,7 @@
 //! ```text
 //! microphone ──▶ input (AEC, VAD) ──▶ endpointing ──▶ stt ──▶ text
 //!                  ▲ echo reference
-//! speaker ◀──── playback ◀── tts ◀── strip_markdown ◀── sentence ◀── text
+//! speaker ◀──── playback ◀── tts ◀── pronounce ◀── sentence ◀── text
 //! ```
 
 mod chime;
@@ -15,8 +15,8 @@ mod host;
 mod input;
 mod piper;
 mod playback;
+pub mod pronounce;
 pub mod sentence;
-mod strip_markdown;
 mod stt;
 mod tts;
 mod volume;

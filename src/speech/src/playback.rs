@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Chime, SpeechError, Tts, strip_markdown};
+use crate::pronounce::Markdown;
+use crate::{Chime, SpeechError, Tts};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SpeechPart {
@@ -149,16 +150,17 @@ async fn synthesize_parts(
     mut parts: mpsc::UnboundedReceiver<SpeechPart>,
     synthesized: mpsc::Sender<Synthesized>,
 ) -> Result<(), PlaybackError> {
+    let mut markdown = Markdown::new(tts.messages());
     while let Some(SpeechPart { segment, content }) = parts.recv().await {
         let samples = match content {
             SpeechContent::Audio(samples) => samples,
-            SpeechContent::Text(text) => match strip_markdown::to_spoken_text(&text).as_str() {
+            SpeechContent::Text(text) => match markdown.sentence(&text).as_str() {
                 "" => continue,
                 text => tts.speak(text).await?,
             },
-            SpeechContent::PrivateText(text) => match strip_markdown::to_spoken_text(&text).as_str() {
+            SpeechContent::PrivateText(text) => match markdown.sentence(&text).as_str() {
                 "" => continue,
-                text => Tts::speak_with_espeak(text).await?,
+                text => tts.speak_on_box(text).await?,
             },
         };
         // If `play` has dropped the receiver, it reports its own error.

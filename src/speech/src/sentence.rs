@@ -30,9 +30,14 @@ pub fn ends_before(sentence: &str, next: char) -> bool {
     match sentence.trim_end_matches(is_closer).chars().next_back() {
         // CJK stops need no space after them.
         Some(last) if is_cjk_stop(last) => !is_closer(next) && !is_cjk_stop(next),
-        Some(last) if is_stop(last) => next.is_whitespace(),
+        Some(last) if is_stop(last) && !is_within_command(sentence) => next.is_whitespace(),
         _ => next == '\n' && !sentence.trim().is_empty(),
     }
+}
+
+/// A stop ends nothing within a code span, and a dot that stands alone is a folder, as in `git add . && make`.
+fn is_within_command(sentence: &str) -> bool {
+    sentence.matches('`').count() % 2 == 1 || [" .", " .."].iter().any(|folder| sentence.ends_with(folder))
 }
 
 pub fn is_stop(character: char) -> bool {
@@ -57,6 +62,11 @@ mod tests {
         assert_eq!(splitter.push("It is 3.5 \"now.\" Why"), ["It is 3.5 \"now.\""]);
         assert_eq!(splitter.push("?\n- one\n失败。好"), [" Why?", "\n- one", "\n失败。"]);
         assert_eq!(splitter.flush(), "好");
+        assert_eq!(
+            splitter.push("Run `ls a? b` or cd .. now. Ou ? "),
+            ["Run `ls a? b` or cd .. now.", " Ou ?"]
+        );
+        splitter.flush();
 
         let endless = "word ".repeat(100) + &"x".repeat(1000);
         let cut = splitter.push(&endless);

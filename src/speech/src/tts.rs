@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config::{Language, OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig};
+use base::messages::Messages;
 use devices::audio::SampleRate;
 use parking_lot::Mutex;
 use protocol::status::{SpeechHostStatus, SpeechRole};
@@ -42,6 +43,11 @@ impl Tts {
                 None => {}
             }
         }
+        self.speak_on_box(text).await
+    }
+
+    /// Synthesises `text` with espeak-ng, so that no host gets it.
+    pub async fn speak_on_box(&self, text: &str) -> Result<Vec<i16>, SpeechError> {
         // espeak-ng does not know every language.
         if let Some(language) = &self.language
             && let Ok(samples) = speak_locally(text, Some(language.code())).await
@@ -57,9 +63,13 @@ impl Tts {
         Some(host.call(self.synthesize(host, text)).await)
     }
 
-    /// Speaks English, in which the box's own words are.
+    /// Speaks English, whatever the language.
     pub async fn speak_with_espeak(text: &str) -> Result<Vec<i16>, SpeechError> {
         speak_locally(text, None).await
+    }
+
+    pub fn messages(&self) -> Messages {
+        Messages::new(self.language.as_ref())
     }
 
     pub fn status(&self) -> Option<SpeechHostStatus> {
