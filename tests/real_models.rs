@@ -17,7 +17,7 @@ use support::real_speech::{Piper, Whisper};
 use support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
 use support::service::Service;
 use support::until;
-use support::voice_client::VoiceClient;
+use support::voice_client::{VoiceClient, synthesize_in};
 
 /// Without the screen's text beside the question, or a tool that reads it, the answer has to come from replay.
 const ONLY_REPLAY: &str = "[eyes]\nenabled = false\n";
@@ -198,12 +198,43 @@ async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
     let route = format!("/api/chat/result?request_id={}", heard["request_id"].as_str().unwrap());
     let reply = service.get(&route).await.1;
     let answer = reply["response"].as_str().unwrap();
-    let read_back = whisper.transcribe(&client.audio).await;
+    let read_back = whisper.transcribe(&client.audio, "en").await;
     println!("\n> {heard_text}\n{answer}\n({}; read back as:{read_back})", reply["state"]);
     assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
     let (written, understood) = (words(answer), words(&read_back));
     let common = written.iter().filter(|word| understood.contains(word)).count();
     assert!(4 * common > 3 * written.len(), "only {common} of {} words were understood", written.len());
+}
+
+/// The box has no model here, since none of the small ones speaks German. espeak-ng is the voice on both sides.
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_german_question_goes_through_whisper_and_is_answered_aloud_in_german() {
+    const SHOWN: &str = "Die Datei wurde nicht gefunden";
+    let whisper = Whisper::start().await;
+    let clip = Clip::with_texts(&[(SHOWN, 10..=12), ("Bereit", 35..=39)]);
+    let stt = speech_section("stt", "whisper-cpp", whisper.address());
+    let config = stt + "[voice]\nchimes = false\n[conversation]\nidle_seconds = 600";
+    let service = Service::start_with(&clip.source(), &config, &[("AFTERIMAGE_LANGUAGE", "de")]).await;
+    service.output(&["wait", "--text", "Bereit"]).await;
+
+    let mut client = VoiceClient::connect(&service).await;
+    client.receive_timeout = Duration::from_secs(TIMEOUT_SECONDS);
+    client.send(synthesize_in("de", "Was war das für ein Fehler?")).await;
+    let heard = client.event("heard").await;
+    client.wait_for_state("speaking").await;
+    client.wait_for_state("listening").await;
+
+    let route = format!("/api/chat/result?request_id={}", heard["request_id"].as_str().unwrap());
+    let reply = service.get(&route).await.1;
+    let answer = reply["response"].as_str().unwrap();
+    let read_back = whisper.transcribe(&client.audio, "auto").await;
+    println!("\n> {}\n{answer}\n(read back as:{read_back})", heard["text"]);
+    assert!(words(heard["text"].as_str().unwrap()).contains(&"fehler".into()));
+    assert!(answer.starts_with(&format!("\"{SHOWN}\"\nErschienen vor ")), "{answer}");
+    // Whisper is not told the language, so it writes these only if the voice is German.
+    let understood = words(&read_back);
+    assert!(["nicht", "gefunden", "sekunden"].iter().all(|word| understood.contains(&(*word).into())));
 }
 
 #[tokio::test]

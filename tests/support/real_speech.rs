@@ -27,9 +27,10 @@ impl Whisper {
     }
 
     /// Transcribes PCM in the box's playback format.
-    pub async fn transcribe(&self, audio: &[u8]) -> String {
+    pub async fn transcribe(&self, audio: &[u8], language: &'static str) -> String {
         let wav = convert(audio, "-f s16le -ar 24000 -i - -ar 16000 -f wav -");
-        let form = Form::new().part("file", Part::bytes(wav).file_name("answer.wav"));
+        let form =
+            Form::new().part("file", Part::bytes(wav).file_name("answer.wav")).text("language", language);
         let reply = self.0.post("inference").multipart(form).send().await.unwrap();
         reply.json::<Value>().await.unwrap()["text"].as_str().unwrap().into()
     }

@@ -109,9 +109,16 @@ pub fn audible_seconds(pcm: &[u8]) -> f32 {
 
 /// Returns espeak-ng's speech as PCM in the format of the box's microphone.
 pub fn synthesize(words: &str) -> Vec<u8> {
+    synthesize_in("en", words)
+}
+
+pub fn synthesize_in(voice: &str, words: &str) -> Vec<u8> {
     let mut espeak = Command::new("espeak-ng");
-    let mut espeak =
-        espeak.args(["--stdout", "-z", words]).stdout(Stdio::piped()).spawn().expect("espeak-ng is needed");
+    let mut espeak = espeak
+        .args(["--stdout", "-z", "-v", voice, words])
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("espeak-ng is needed");
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg
         .args(["-v", "error", "-i", "-", "-ar", "16000", "-f", "s16le", "-"])

@@ -5,6 +5,7 @@ pub mod control;
 pub mod expiry;
 pub mod foreground;
 mod hazard;
+mod instructions;
 mod observer;
 pub mod tasks;
 pub mod tools;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use app::access::token;
+use app::language;
 use axum::Json;
 use axum::http::StatusCode;
 use base::config::{Config, Setting, SettingsError};
@@ -43,6 +44,8 @@ async fn change(
     app: AppState,
     Body(SettingChanges(changes)): Body<SettingChanges>,
 ) -> JsonResult<SettingList> {
+    let changes = Vec::from_iter(changes);
+    language::check_changes(&app.settings, &changes).await?;
     app.settings.change_if(changes, startup_check(&app)).await?;
     Ok(list(app).await)
 }

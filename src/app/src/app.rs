@@ -21,6 +21,7 @@ use library::recording::{Clips, Recordings};
 use library::vault::Vault;
 use models::Models;
 use ocr::Ocr;
+use protocol::status::LanguageStatus;
 use screen::companion_link::Companion;
 use screen::eyes::Eyes;
 use screen::replay::Replay;
@@ -46,6 +47,8 @@ pub struct App {
     pub events: EventBus,
     pub eyes: Arc<Eyes>,
     pub foreground: Arc<Foreground>,
+    /// This is set if data for the language was missing at the start.
+    pub language_fault: Option<LanguageStatus>,
     pub memory: Arc<Memory>,
     pub messages: Messages,
     pub models: Models,

@@ -3,9 +3,9 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use base::messages::Messages;
 use parking_lot::Mutex;
-
-const CERTIFICATE_NOTICE: &str = " If the browser warns about my certificate, choose to go on.";
+use speech::pronounce::{screen_text, spell};
 
 #[derive(Clone)]
 pub struct BaseUrl {
@@ -56,11 +56,14 @@ impl BaseUrl {
         addresses
     }
 
-    pub fn spoken_directions(&self) -> String {
+    pub fn spoken_directions(&self, messages: &Messages) -> String {
         let name = self.mdns_name.lock().clone();
         let address = self.addresses().first().copied();
-        let warning = if self.is_secure() && address.is_some() { CERTIFICATE_NOTICE } else { "" };
-        directions(name.as_deref(), address, self.listening.port()) + warning
+        let directions = directions(name.as_deref(), address, self.listening.port(), messages);
+        match address.filter(|_| self.is_secure()) {
+            Some(_) => format!("{directions} {}", messages.get("button-pairing-certificate")),
+            None => directions,
+        }
     }
 }
 
@@ -70,26 +73,24 @@ pub fn is_own_address(address: IpAddr) -> bool {
 }
 
 /// A browser that tries plain HTTP is redirected to HTTPS, so the scheme need not be spoken.
-fn directions(name: Option<&str>, address: Option<IpAddr>, port: u16) -> String {
-    let Some(address) = address else {
-        return "I have no network yet. Check the cable, and press again.".into();
-    };
-    let port = if port == 80 { String::new() } else { format!(", colon, {}", spell_out(&port.to_string())) };
-    let number = spell_out(&address.to_string());
-    match name.map(|name| name.replace('-', " dash ")) {
-        Some(name) => format!("In a browser, open {name} dot local{port}. Or open {number}{port}."),
-        None => format!("In a browser, open {number}{port}."),
+fn directions(name: Option<&str>, address: Option<IpAddr>, port: u16, messages: &Messages) -> String {
+    let Some(address) = address else { return messages.get("button-pairing-no-network") };
+    let port =
+        if port == 80 { String::new() } else { format!(", {}", spell_out(&format!(":{port}"), messages)) };
+    let open = |id, host: String| messages.with(id, &[("address", (host + &port).into())]);
+    let number = spell_out(&address.to_string(), messages);
+    match name.map(|name| screen_text(&format!("{name}.local"), messages)) {
+        Some(name) => {
+            [open("button-pairing-address", name), open("button-pairing-other-address", number)].join(" ")
+        }
+        None => open("button-pairing-address", number),
     }
 }
 
-/// Spells text out by character, since TTS would read 192 as a number and a dot as a full stop.
-pub fn spell_out(text: &str) -> String {
-    let word = |character| match character {
-        '.' => "dot,".into(),
-        ':' => "colon,".into(),
-        other => String::from(other),
-    };
-    text.chars().map(word).collect::<Vec<String>>().join(" ")
+/// Says digits one by one, with a pause after each sign, for a listener who is typing along.
+pub fn spell_out(text: &str, messages: &Messages) -> String {
+    let say = |it: char| spell(&it.to_string(), messages) + if it.is_alphanumeric() { "" } else { "," };
+    Vec::from_iter(text.chars().map(say)).join(" ")
 }
 
 #[cfg(test)]
@@ -110,6 +111,7 @@ mod tests {
     #[test]
     fn an_address_is_said_as_it_is_typed() {
         let address = "192.0.2.17".parse().ok();
+        let directions = |name, address, port| directions(name, address, port, &Messages::default());
         assert_eq!(
             directions(Some("afterimage-2"), address, 8420),
             "In a browser, open afterimage dash 2 dot local, colon, 8 4 2 0. \

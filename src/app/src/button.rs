@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use base::messages::Messages;
 use base::store::StoreError;
 use capture::CaptureError;
 use library::recording::{ClipError, SavedClip};
-use protocol::{Event, Omission, Press, PressResponse, TaskId};
+use protocol::{Event, GapCause, Omission, Press, PressResponse, TaskId};
 use tokio::sync::mpsc;
 
 use crate::access::PairingOffer;
@@ -42,7 +43,7 @@ impl App {
             }
             Press::Double => Ok(match self.confirm_task(source) {
                 Some(task) => {
-                    self.foreground.announce("Going ahead.").await;
+                    self.foreground.announce(self.messages.get("button-confirmed")).await;
                     PressResponse { confirmed_task: Some(task), ..response }
                 }
                 None => {
@@ -57,11 +58,11 @@ impl App {
     /// Says the console's address aloud, with a pairing code to sign in with.
     pub async fn announce_pairing(&self) -> PairingOffer {
         let offer = self.access.offer_code();
-        let directions = self.base_url.spoken_directions();
-        let code = spell_out(&offer.code);
-        self.foreground
-            .announce(format!("{directions} The pairing code is {code}. Once more: {code}."))
-            .await;
+        let directions = self.base_url.spoken_directions(&self.messages);
+        let code = self
+            .messages
+            .with("button-pairing-code", &[("code", spell_out(&offer.code, &self.messages).into())]);
+        self.foreground.announce(format!("{directions} {code}")).await;
         offer
     }
 
@@ -74,41 +75,45 @@ impl App {
 
     async fn save_clip(&self) -> Result<SavedClip, ClipError> {
         let saved = self.clips.save().await;
-        self.foreground.announce(describe_saving(&saved)).await;
+        self.foreground.announce(describe_saving(&saved, &self.messages)).await;
         saved.inspect(|clip| self.events.publish(Event::ClipSaved { name: clip.name.clone() }))
     }
 
     async fn toggle_pause(&self) -> Result<bool, StoreError> {
         let stored = if self.pause.is_paused() { self.resume().await } else { self.pause_and_wipe().await };
         let is_paused = self.pause.is_paused();
-        let words =
-            if is_paused { "Paused. I am neither watching nor listening." } else { "Watching again." };
-        self.foreground.announce(words).await;
+        let id = if is_paused { "button-paused" } else { "button-resumed" };
+        self.foreground.announce(self.messages.get(id)).await;
         stored.map(|()| is_paused)
     }
 }
 
-fn describe_saving(saved: &Result<SavedClip, ClipError>) -> String {
-    let because = |left_out: &[Omission]| {
-        let causes = Vec::from_iter(left_out.iter().map(|it| it.cause.describe())).join(", and ");
-        let has_phrase = left_out.iter().any(|it| it.cause.phrase.is_some());
-        let advice = if has_phrase { " To allow it, take it off the deny list." } else { "" };
-        format!("because {causes}.{advice}")
-    };
-    match saved {
-        Ok(clip) if clip.left_out.is_empty() => "Clip saved.".into(),
-        Ok(clip) => format!("Clip saved. Part of it is left out, {}", because(&clip.left_out)),
+fn describe_saving(saved: &Result<SavedClip, ClipError>, messages: &Messages) -> String {
+    messages.get(match saved {
+        Ok(clip) if clip.left_out.is_empty() => "button-clip-saved",
+        Ok(clip) => return describe_omissions("button-clip-saved-in-part", &clip.left_out, messages),
         Err(ClipError::Capture(CaptureError::AllLeftOut(left_out))) => {
-            format!("No clip was saved, {}", because(left_out))
+            return describe_omissions("button-clip-all-left-out", left_out, messages);
         }
-        Err(ClipError::Busy) => "I am still saving the last clip.".into(),
-        Err(ClipError::Full) => "No clip was saved. Delete some old ones first.".into(),
-        Err(ClipError::Capture(CaptureError::Paused)) => "No clip was saved, because I am paused.".into(),
-        Err(ClipError::Capture(CaptureError::NoFrames(_))) => {
-            "No clip was saved, because I have seen no picture.".into()
-        }
-        Err(_) => "The clip could not be saved.".into(),
-    }
+        Err(ClipError::Busy) => "button-clip-busy",
+        Err(ClipError::Full) => "button-clip-full",
+        Err(ClipError::Capture(CaptureError::Paused)) => "button-clip-paused",
+        Err(ClipError::Capture(CaptureError::NoFrames(_))) => "button-clip-no-picture",
+        Err(_) => "button-clip-failed",
+    })
+}
+
+fn describe_omissions(id: &str, left_out: &[Omission], messages: &Messages) -> String {
+    let describe = |GapCause { reason, phrase }: &GapCause| match phrase {
+        Some(phrase) => messages.with("button-clip-denied-phrase", &[("phrase", phrase.into())]),
+        None => messages.with("button-clip-cause", &[("reason", reason.to_string().into())]),
+    };
+    let causes = left_out.iter().map(|it| describe(&it.cause)).reduce(|first, second| {
+        messages.with("button-clip-two-causes", &[("first", first.into()), ("second", second.into())])
+    });
+    let said = messages.with(id, &[("causes", causes.unwrap_or_default().into())]);
+    let has_phrase = left_out.iter().any(|it| it.cause.phrase.is_some());
+    if has_phrase { format!("{said} {}", messages.get("button-clip-advice")) } else { said }
 }
 
 pub(crate) async fn run(app: Arc<App>, mut presses: mpsc::Receiver<Press>) {

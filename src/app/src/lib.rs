@@ -12,6 +12,7 @@ mod error;
 mod eyes;
 mod forget;
 mod indicator;
+pub mod language;
 pub mod logging;
 pub mod process;
 mod ram;

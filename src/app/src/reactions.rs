@@ -43,7 +43,7 @@ pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let webhooks = app.settings.config().webhooks;
     let react = async |firing: Firing| {
         let Watch { id, spec, description, .. } = firing.watch.clone();
-        let message = spec.announcement();
+        let message = spec.announcement(&app.messages);
         let event = Event::Watch {
             id,
             screen: spec.screen.unwrap_or_default(),

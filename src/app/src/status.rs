@@ -28,6 +28,7 @@ impl App {
             store: self.store.status(),
             memory: Some(self.ram.status()),
             access: token::status(&self.settings.config()),
+            language: self.language_fault.clone(),
             data_partition: data_partition::status(),
             microphone: self.peripherals.status(Peripheral::Microphone),
             speaker: self.peripherals.status(Peripheral::Speaker),

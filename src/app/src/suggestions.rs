@@ -42,8 +42,8 @@ pub async fn run(app: Arc<App>) {
         let selected = report.as_deref().map_or(&[][..], |report| report.selected());
         if let Some(files) = limiter.offer(selected, Timestamp::now()) {
             let message = match &files[..] {
-                [file] => format!("To keep {file}, ask me to add this file to the vault."),
-                _ => format!("To keep those {} PDFs, ask me to add these files to the vault.", files.len()),
+                [file] => app.messages.with("answer-offer-file", &[("file", file.into())]),
+                _ => app.messages.with("answer-offer-files", &[("count", files.len().into())]),
             };
             app.events.publish(Event::Suggestion { message: message.clone(), files });
             app.foreground.announce(message).await;

@@ -38,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
 use crate::erasure::Erasure;
+use crate::language::LanguageData;
 use crate::ram::Ram;
 use crate::system::backup::Backups;
 use crate::{App, button, indicator, screen_tasks, supervisor, upkeep};
@@ -75,7 +76,11 @@ impl RunningApp {
         base_url: BaseUrl,
         shutdown: &CancellationToken,
     ) -> Result<Self, StartError> {
-        let config = &settings.config();
+        let mut config = settings.config();
+        let language = LanguageData::find(&config).await;
+        let language_fault = language.status().inspect(|it| tracing::warn!("{}. {}", it.error, it.cure));
+        config.ocr.languages = language.scans;
+        let config = &config;
         let ring_span = config.replay.span;
         store.write_or_defer(move |db| provenance::migrate(db, ring_span)).await?;
         let ram = Ram::start(config);
@@ -84,7 +89,7 @@ impl RunningApp {
         let publisher = events.clone();
         settings.observe(move || publisher.publish(Event::Changed { list: ChangedList::Settings }));
         let messages = Messages::new(config.language.as_ref());
-        let ocr = Ocr::new(&config.ocr.languages);
+        let ocr = Ocr::new(&language.screens);
         let (models, embedder) = connect_models(&settings)?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
         let (press_sender, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
@@ -119,7 +124,7 @@ impl RunningApp {
             shutdown.clone(),
         )
         .await?;
-        let tasks = Tasks::load(store.clone(), events.clone()).await?;
+        let tasks = Tasks::load(store.clone(), events.clone(), messages.clone()).await?;
         let hid = peripherals.hid.clone();
         let light = peripherals.light.clone();
         let log = ActionLog { store: store.clone(), events: events.clone() };
@@ -208,6 +213,7 @@ impl RunningApp {
             events,
             eyes,
             foreground,
+            language_fault,
             memory,
             messages,
             models,

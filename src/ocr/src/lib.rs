@@ -46,6 +46,7 @@ pub use document::DocumentOcr;
 use glyphs::Glyphs;
 pub use item::Item;
 use languages::Languages;
+pub use languages::{language_name, networks_read};
 pub use page::OcrPage;
 use parking_lot::Mutex;
 pub use phrase::Phrase;

@@ -41,8 +41,8 @@ impl From<GapReason> for GapCause {
 }
 
 impl GapCause {
-    /// Returns a clause that can follow "because", and can be spoken.
-    pub fn describe(&self) -> String {
+    /// Returns a clause that can follow "because".
+    fn describe(&self) -> String {
         if let Some(phrase) = &self.phrase {
             return format!("the screen showed \"{phrase}\", which is on the deny list");
         }

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use base::messages::{WordList, Wording};
 use devices::audio::{BLOCK_DURATION, Block};
 
 use crate::AudioBlock;
@@ -17,9 +18,8 @@ const PRE_ROLL_BLOCKS: usize = 80;
 const MAX_BLOCKS: usize = 3000;
 /// The silence that ends a turn whose last words cannot be the end of a sentence.
 const UNFINISHED_TIMEOUT: Duration = Duration::from_millis(1500);
-const CONTINUATION_WORDS: &[&str] = &[
-    "a", "an", "the", "my", "your", "and", "or", "but", "because", "if", "to", "of", "with", "um", "uh", "er",
-];
+
+static CONTINUATION_WORDS: WordList = WordList::new("word-unfinished");
 
 #[derive(Debug, PartialEq)]
 pub enum EndpointEvent {
@@ -41,7 +41,8 @@ enum EndpointState {
     Speaking,
     Paused {
         silence: Duration,
-        words: Option<String>,
+        /// The transcript, and the silence that ends the turn after it.
+        words: Option<(String, Duration)>,
     },
 }
 
@@ -83,15 +84,16 @@ impl Endpointer {
     /// Takes the transcript of the audio from the latest [`EndpointEvent::Paused`].
     pub fn on_transcript(&mut self, text: String) -> Option<EndpointEvent> {
         let EndpointState::Paused { words, .. } = &mut self.state else { return None };
-        *words = Some(text.clone());
+        let needed = if is_unfinished(&text) { UNFINISHED_TIMEOUT } else { Duration::ZERO };
+        *words = Some((text.clone(), needed.max(self.end_of_turn)));
         self.try_finish().or((!text.is_empty()).then_some(EndpointEvent::Tentative(text)))
     }
 
     fn try_finish(&mut self) -> Option<EndpointEvent> {
-        let EndpointState::Paused { silence, words: Some(words) } = &mut self.state else { return None };
-        let needed =
-            if is_unfinished(words) { self.end_of_turn.max(UNFINISHED_TIMEOUT) } else { self.end_of_turn };
-        if *silence < needed {
+        let EndpointState::Paused { silence, words: Some((words, needed)) } = &mut self.state else {
+            return None;
+        };
+        if *silence < *needed {
             return None;
         }
         // The latest blocks may hold the start of the next utterance, not yet noticed.
@@ -107,9 +109,11 @@ impl Endpointer {
 
 fn is_unfinished(text: &str) -> bool {
     let last_word = text.trim_end_matches('.').rsplit(' ').next().unwrap_or_default();
+    // "Drive A." and "what is it made of?" are finished.
+    let is_plain = last_word.chars().all(char::is_lowercase);
     text.ends_with([',', '…', '-', '—', '、', '，'])
         || text.ends_with("...")
-        || CONTINUATION_WORDS.contains(&last_word)
+        || is_plain && Wording::new(text).part(last_word).is(&CONTINUATION_WORDS)
 }
 
 #[cfg(test)]
@@ -148,9 +152,15 @@ mod tests {
 
     #[test]
     fn a_turn_ends_after_its_silence_and_later_if_it_sounds_unfinished() {
-        for (text, silence_ms) in
-            [("What is that for?", 300), ("Read me the.", 1500), ("Well,", 1500), ("", 300)]
-        {
+        for (text, silence_ms) in [
+            ("What is that for?", 300),
+            ("Read me the.", 1500),
+            ("Well,", 1500),
+            ("Lies mir die Meldung und.", 1500),
+            ("Schalte bitte den Ton an.", 300),
+            ("Quelle est la", 1500),
+            ("", 300),
+        ] {
             let mut endpointer = Endpointer::new(END_OF_TURN);
             push(&mut endpointer, 50, 1);
             push(&mut endpointer, 1, 0);

@@ -68,6 +68,10 @@ impl Tts {
         speak_locally(text, None).await
     }
 
+    pub async fn espeak_knows(language: &Language) -> bool {
+        speak_locally("1", Some(language.code())).await.is_ok()
+    }
+
     pub fn messages(&self) -> Messages {
         Messages::new(self.language.as_ref())
     }

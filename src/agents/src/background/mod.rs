@@ -23,10 +23,12 @@ use run::AgentLoop;
 use stop::RunStop;
 use tokio_util::sync::CancellationToken;
 
+use crate::instructions;
 use crate::tasks::{Assignment, Episodes, RunOutcome, TaskRun, Tasks};
 use crate::tools::{Executor, Registry};
 
 pub struct Background {
+    instructions: String,
     models: Models,
     tools: Arc<Registry>,
     executor: Executor,
@@ -51,6 +53,7 @@ impl Background {
         shutdown: CancellationToken,
     ) -> Self {
         Self {
+            instructions: instructions::in_language(prompts::SYSTEM, config.language.as_ref()),
             models,
             executor: Executor::new(Arc::clone(&tools), config.parallel_tools),
             tools,
@@ -71,7 +74,7 @@ impl Background {
         if let Err(panic) = served {
             // Ending the calls releases any key that one of them holds.
             self.executor.stop().await;
-            tasks.end_abandoned_run(stop::failure(InterruptReason::Panic, None)).await;
+            tasks.end_abandoned_run(stop::failure(InterruptReason::Panic, None, &tasks.messages())).await;
             resume_unwind(panic);
         }
     }
@@ -95,11 +98,11 @@ impl Background {
         let mut context =
             match AgentContext::begin_run(self.store.clone(), run.id, prompts::opening(assignment)).await {
                 Ok(context) => context,
-                Err(error) => return RunOutcome::Failed(format!("It was not begun, because {error}.")),
+                Err(error) => return RunOutcome::not_begun(&error, &run.messages()),
             };
         let agent_loop = AgentLoop::new(self, &mut context, run, assignment.goal.clone());
         let stop = RunStop::catch_panic(agent_loop.run()).await;
         self.executor.stop().await;
-        stop.record(run.id, context).await
+        stop.record(run.id, context, &run.messages()).await
     }
 }

@@ -1,5 +1,6 @@
 //! The background agent's system prompt, and the messages that the firmware adds to its context.
 
+use base::messages::Messages;
 use models::Message;
 use protocol::TaskId;
 
@@ -41,44 +42,33 @@ pub enum InterruptReason {
 
 impl InterruptReason {
     pub fn name(self) -> &'static str {
-        self.name_and_explanation().0
+        match self {
+            Self::Canceled => "canceled",
+            Self::Preempted => "preempted",
+            Self::DeadlineExceeded => "deadline_exceeded",
+            Self::Steer => "steer",
+            Self::SteerResumed => "steer_resumed",
+            Self::ModelError => "model_error",
+            Self::ExecutionError => "execution_error",
+            Self::StepBudget => "step_budget",
+            Self::TimeBudget => "time_budget",
+            Self::RepeatedAction => "repeated_action",
+            Self::NoProgress => "no_progress",
+            Self::ParseFailures => "parse_failures",
+            Self::DeviceModeMismatch => "device_mode_mismatch",
+            Self::Panic => "panic",
+            Self::AgentRestart => "agent_restart",
+        }
     }
 
     /// Returns one sentence, for both the model and the user.
-    pub fn explanation(self) -> &'static str {
-        self.name_and_explanation().1
+    pub fn explanation(self, messages: &Messages) -> String {
+        messages.with("agent-interrupted", &[("reason", self.name().into())])
     }
 
     pub fn message(self) -> Message {
-        Message::User(format!("Interrupt [{}] {} {VERIFY_HINT}", self.name(), self.explanation()))
-    }
-
-    fn name_and_explanation(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Canceled => ("canceled", "The task was stopped."),
-            Self::Preempted => ("preempted", "The paused task is set aside for another."),
-            Self::DeadlineExceeded => {
-                ("deadline_exceeded", "A step was still under way at the task's deadline.")
-            }
-            Self::Steer => ("steer", "The user has replaced the goal."),
-            Self::SteerResumed => ("steer_resumed", "The goal is as it was, so go on with it."),
-            Self::ModelError => ("model_error", "The model did not answer."),
-            Self::ExecutionError => ("execution_error", "The task could not go on."),
-            Self::StepBudget => ("step_budget", "The task used up its steps."),
-            Self::TimeBudget => ("time_budget", "The task used up its time."),
-            Self::RepeatedAction => ("repeated_action", "The same call gave the same result three times."),
-            Self::NoProgress => ("no_progress", "Five actions in a row changed nothing on the screen."),
-            Self::ParseFailures => {
-                ("parse_failures", "Three of the model's replies in a row could not be used.")
-            }
-            Self::DeviceModeMismatch => {
-                ("device_mode_mismatch", "The task needs a pointer, and the box is a keyboard alone.")
-            }
-            Self::Panic => ("panic", "The agent crashed."),
-            Self::AgentRestart => {
-                ("agent_restart", "The service stopped during that task, so its completion is unknown.")
-            }
-        }
+        let explanation = self.explanation(&Messages::default());
+        Message::User(format!("Interrupt [{}] {explanation} {VERIFY_HINT}", self.name()))
     }
 }
 

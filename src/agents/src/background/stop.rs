@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 
+use base::messages::Messages;
 use futures_util::FutureExt;
 use protocol::TaskId;
 
@@ -22,7 +23,7 @@ impl RunStop {
         AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Self::Aborted(InterruptReason::Panic, None))
     }
 
-    pub async fn record(self, task: TaskId, mut context: AgentContext) -> RunOutcome {
+    pub async fn record(self, task: TaskId, mut context: AgentContext, messages: &Messages) -> RunOutcome {
         let (last, marker, outcome) = match self {
             Self::Answered(text) => match prompts::parse_failure_reason(&text) {
                 Some(why) => (None, None, RunOutcome::Failed(why.into())),
@@ -34,7 +35,7 @@ impl RunStop {
             Self::Aborted(InterruptReason::Canceled, _) => {
                 (Some(InterruptReason::Canceled.message()), None, RunOutcome::Interrupted)
             }
-            Self::Aborted(reason, cause) => (Some(reason.message()), None, failure(reason, cause)),
+            Self::Aborted(reason, cause) => (Some(reason.message()), None, failure(reason, cause, messages)),
         };
         if let Err(error) = context.append_with_marker(last.into_iter().collect(), marker).await {
             tracing::error!(%task, "the end of the run could not be stored: {error}");
@@ -43,10 +44,10 @@ impl RunStop {
     }
 }
 
-pub fn failure(reason: InterruptReason, cause: Option<String>) -> RunOutcome {
+pub fn failure(reason: InterruptReason, cause: Option<String>, messages: &Messages) -> RunOutcome {
     let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
-    let (explanation, name) = (reason.explanation(), reason.name());
-    RunOutcome::Failed(format!("{explanation}{cause} Its completion is not confirmed. [{name}]"))
+    let (explanation, name) = (reason.explanation(messages), reason.name());
+    RunOutcome::Failed(format!("{explanation}{cause} {} [{name}]", messages.get("agent-unconfirmed")))
 }
 
 #[cfg(test)]
@@ -86,7 +87,7 @@ mod tests {
         })
         .await;
 
-        let outcome = stop.record(TaskId(1), context).await;
+        let outcome = stop.record(TaskId(1), context, &Messages::default()).await;
         assert!(matches!(&outcome, RunOutcome::Failed(why) if why.ends_with("[panic]")), "{outcome:?}");
         assert_eq!(outline(&begin(&store, 2).await.unwrap()), ["goal", "call", "result", "panic", "goal"]);
     }
@@ -99,7 +100,9 @@ mod tests {
         let jam =
             "CREATE TRIGGER jam BEFORE INSERT ON backend_messages BEGIN SELECT RAISE(ABORT, 'jammed'); END";
         store.transact(move |db| db.execute_batch(jam)).await.unwrap();
-        RunStop::Aborted(InterruptReason::ModelError, None).record(TaskId(1), context).await;
+        RunStop::Aborted(InterruptReason::ModelError, None)
+            .record(TaskId(1), context, &Messages::default())
+            .await;
         assert!(begin(&store, 2).await.is_err());
 
         store.transact(|db| db.execute_batch("DROP TRIGGER jam")).await.unwrap();

@@ -1,17 +1,13 @@
 //! Keyboard and pointer actions, and how their targets are resolved to screen regions.
 
-use std::fmt;
-
-use base::text::{quote, truncate_chars};
 use devices::hid::{Hid, InputError, Key, KeySequence};
-use protocol::{ActionRecord, Rect, Size};
+use protocol::{Rect, Size};
 use screen::eyes::{Observation, ScreenView};
 use screen::matcher::{MatcherError, TextMatcher};
 
 use super::{ControlError, Repeat};
 use crate::hazard::{may_go_unseen, split_unseen};
 
-const MAX_SHOWN_CHARS: usize = 200;
 const MAX_LISTED_MATCHES: usize = 8;
 /// The margin around a target point that counts as part of the control under it.
 const TARGET_MARGIN: Size = Size { width: 24, height: 16 };
@@ -111,16 +107,6 @@ pub struct PointerPath {
     pub gesture: Gesture<Rect>,
     pub at: Rect,
     pub screen: Size,
-}
-
-impl Button {
-    fn prefix(self) -> &'static str {
-        match self {
-            Self::Left => "",
-            Self::Right => "right-",
-            Self::Middle => "middle-",
-        }
-    }
 }
 
 impl PointerPath {
@@ -224,48 +210,5 @@ impl Target {
                 }
             },
         }
-    }
-}
-
-impl fmt::Display for InputAction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Type { is_secret: true, .. } => f.write_str(ActionRecord::SECRET_DESCRIPTION),
-            Self::Type { text, .. } => write!(f, "type {}", quoted(text)),
-            Self::Press(chords) => write!(f, "press {}", chords.join(", ")),
-            Self::Select(name) => write!(f, "select {} with the arrow keys", quoted(name)),
-            Self::PressUntil { key, repeat } => {
-                write!(f, "press {key} until {} appears", quoted(&repeat.until))
-            }
-            Self::Point { gesture: Gesture::Move, at } => write!(f, "move the pointer to {at}"),
-            Self::Point { gesture: Gesture::Click { button, times }, at } => {
-                write!(f, "{}{}click {at}", if *times > 1 { "double-" } else { "" }, button.prefix())
-            }
-            Self::Point { gesture: Gesture::Drag { button, end }, at } => {
-                write!(f, "{}drag from {at} to {end}", button.prefix())
-            }
-            Self::Point { gesture: Gesture::Scroll(notches), at } => {
-                write!(f, "scroll {} by {} at {at}", if *notches < 0 { "up" } else { "down" }, notches.abs())
-            }
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Point(x, y) => write!(f, "({x:.0}, {y:.0})"),
-            Self::Text(text) => f.write_str(&quoted(text)),
-            Self::TextOrPoint(text, x, y) => write!(f, "{}, or else ({x:.0}, {y:.0})", quoted(text)),
-        }
-    }
-}
-
-/// Quotes `text`, and says how much was cut, because whoever confirms it must know that there is more.
-pub(super) fn quoted(text: &str) -> String {
-    let shown = truncate_chars(text, MAX_SHOWN_CHARS);
-    match text.chars().count().saturating_sub(MAX_SHOWN_CHARS) {
-        0 => quote(&shown),
-        more => format!("{} and {more} more characters", quote(&shown)),
     }
 }

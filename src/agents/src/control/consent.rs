@@ -6,7 +6,7 @@ use ocr::OcrPage;
 use screen::eyes::{Observation, ScreenView};
 use tokio::time::timeout;
 
-use super::action::{InputPlan, KeyPart, quoted};
+use super::action::{InputPlan, KeyPart};
 use super::result::Shortfall;
 use super::{CONSENT_TIMEOUT, Control, ControlError, InputAction};
 use crate::hazard;
@@ -32,27 +32,27 @@ impl Control {
             return Err(ControlError::NoSignal);
         }
         let parts = action.key_parts(&self.hid)?;
+        let messages = run.messages();
         let has_consent = matches!(
             (run.consent(), self.config.mode),
             (Consent::Given, _) | (Consent::Unasked, ControlMode::Auto)
         );
         if !has_consent {
-            within_timeout(run.ask_consent(&action.to_string())).await?;
+            within_timeout(run.ask_consent(&action.describe(&messages))).await?;
         }
-        let question = match &observation.view {
-            Some(view) => hazard_question(run, action, plan, &parts, view).await?,
+        let reasons = match &observation.view {
+            Some(view) => hazard_reasons(run, action, plan, &parts, view).await?,
             None => None,
         };
         // Many firmwares open their setup for this key, but a desktop deletes one thing after another.
         let repeats_delete =
             matches!(action, InputAction::PressUntil { key, .. } if self.hid.meaning(key) == Ok(Key::Delete));
-        let question = question.or_else(|| {
-            let warning = "On a desktop, that deletes whatever is selected";
-            repeats_delete
-                .then(|| format!("I would {action}. {warning}. May I? Say yes, or press the button twice."))
-        });
-        let has_own_yes = question.is_some();
-        if let Some(question) = question {
+        let warning =
+            || messages.with("agent-reason-delete", &[("action", action.describe(&messages).into())]);
+        let reasons = reasons.or_else(|| repeats_delete.then(warning));
+        let has_own_yes = reasons.is_some();
+        if let Some(reasons) = reasons {
+            let question = messages.with("agent-ask-once", &[("reasons", reasons.into())]);
             within_timeout(run.ask_once(question)).await?;
         }
         Ok(AllowedTask { run, parts, has_own_yes })
@@ -86,7 +86,8 @@ pub fn dialog_confirmed_by(parts: &[KeyPart], view: &ScreenView) -> Option<Strin
     hazard::confirmed_by_keys(&view.page, &parts.first()?.keys)
 }
 
-async fn hazard_question(
+/// Says why an action needs a yes of its own, if it does.
+async fn hazard_reasons(
     run: &TaskRun,
     action: &InputAction,
     plan: &InputPlan,
@@ -102,17 +103,18 @@ async fn hazard_question(
     let keys = Vec::from_iter(parts.iter().flat_map(|part| &part.keys).copied());
     let goal = run.users_own_goal().await?.unwrap_or_default();
     let commands = run.typing.lock().commands_from_screen(&keys, &view.page, &goal);
-    let command = match action {
-        _ if commands.is_empty() => None,
-        InputAction::Type { is_secret: true, .. } => Some("a secret".into()),
-        _ => Some(quoted(&commands.join("\n"))),
-    };
+    let is_secret = matches!(action, InputAction::Type { is_secret: true, .. });
+    let command = (!commands.is_empty()).then(|| InputAction::Type { text: commands.join("\n"), is_secret });
+    let messages = run.messages();
+    let described = |action: &InputAction| ("action", action.describe(&messages).into());
     let reasons = [
-        dialog.map(|text| format!("The screen says {}, and I would {action}.", base::text::quote(&text))),
-        command.map(|it| format!("I would type {it}. That command comes from the screen, and not from you.")),
+        dialog.map(|it| {
+            messages
+                .with("agent-reason-dialog", &[("text", base::text::quote(&it).into()), described(action)])
+        }),
+        command.map(|it| messages.with("agent-reason-command", &[described(&it)])),
     ];
-    let reasons = Vec::from_iter(reasons.into_iter().flatten()).join(" ");
-    Ok((!reasons.is_empty()).then(|| format!("{reasons} May I? Say yes, or press the button twice.")))
+    Ok(reasons.into_iter().flatten().reduce(|first, second| format!("{first} {second}")))
 }
 
 pub(super) async fn within_timeout(asking: impl Future<Output = ()>) -> Result<(), ControlError> {

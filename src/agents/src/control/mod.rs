@@ -12,6 +12,7 @@
 
 mod action;
 mod consent;
+mod description;
 mod guard;
 mod live;
 mod log;
@@ -56,8 +57,6 @@ use crate::tasks::{TaskRun, Tasks};
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
 pub const CONSENT_TIMEOUT: Duration = Duration::from_secs(600);
 pub const MAX_CHORDS: usize = 64;
-const NO_BACK_END_RESULT: &str = "It needs a keyboard or mouse, and this box has none on that computer. That takes a USB \
-    device port, or a first screen with a vnc: or x11: source. Nothing was sent.";
 
 /// Each message tells a model why its action failed, and what to do differently.
 #[derive(Debug, thiserror::Error)]
@@ -162,7 +161,7 @@ impl Control {
         if matches!(action, InputAction::Point { .. }) && !self.config.pointer {
             return Err(ControlError::KeyboardOnly);
         } else if let Some(task) = task.filter(|_| !self.hid.has_back_end()) {
-            task.refuse(NO_BACK_END_RESULT);
+            task.refuse(task.messages().get("agent-no-back-end"));
             return Err(ControlError::NoBackEnd);
         }
         let observation = self.fresh_observation(observation_id)?;

@@ -38,9 +38,7 @@ impl PowerControl {
         self.power.check(action)?;
         self.control.fresh_observation(observation_id)?;
         if let Some(task) = task {
-            let warning = if action == PowerAction::On { "" } else { " Unsaved work may be lost." };
-            let question =
-                format!("May I {}?{warning} Say yes, or press the button twice.", action.description());
+            let question = task.messages().with("agent-ask-power", &[("power", action.to_string().into())]);
             within_timeout(task.ask_once(question)).await?;
         }
         if self.control.is_taken_over() {

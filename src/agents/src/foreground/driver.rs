@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base::clock::Timestamp;
 use base::config::{Config, Settings};
 use base::evidence::DeliveryMode;
+use base::messages::Messages;
 use base::privacy::PrivacyPause;
 use devices::audio::SoundCard;
 use models::Models;
@@ -30,8 +31,6 @@ use super::turn_store::TurnStore;
 use super::{or_never, spoken_errors, task_update};
 use crate::tasks::Tasks;
 use crate::tools::{Executor, Registry};
-
-const PAUSED_REPLY: &str = "I am paused. Hold the button to resume.";
 
 pub struct ForegroundDeps {
     pub models: Models,
@@ -91,7 +90,9 @@ impl Driver {
         histories: Histories,
     ) -> Self {
         let is_hosted = config.voice.provider.is_hosted();
+        let messages = Messages::new(config.language.as_ref());
         let params = ConversationParams {
+            messages: messages.clone(),
             response_timeout: config.conversation.timeout,
             idle_timeout: config.conversation.idle,
             delivery: if config.replay.progressive { DeliveryMode::Progressive } else { DeliveryMode::Final },
@@ -103,10 +104,10 @@ impl Driver {
         Self {
             conversation: Conversation::new(params, histories),
             models: models.clone(),
-            provider: Provider::new(&config.voice, models, stt, tools, Arc::clone(&eyes)),
+            provider: Provider::new(config, models, stt, tools, Arc::clone(&eyes)),
             session: None,
             audio: AudioIo::new(card, SpeechPlayer::new(tts), pause, &config.voice),
-            tool_runner: ToolRunner::start(executor, eyes, settings),
+            tool_runner: ToolRunner::start(executor, eyes, settings, messages),
             writer: StoreWriter::start(turns, Arc::clone(&in_flight)),
             in_flight,
             tasks,
@@ -195,7 +196,7 @@ impl Driver {
     fn wake(&mut self) {
         self.tasks.on_user_activity(None);
         self.dispatch(Input::Pressed(if self.audio.is_paused() {
-            WakeAction::Refuse(PAUSED_REPLY)
+            WakeAction::RefuseAsPaused
         } else if self.can_listen() {
             WakeAction::Listen
         } else {
@@ -251,8 +252,10 @@ impl Driver {
             Effect::Chime(chime) => self.audio.chime(chime),
             Effect::ClaimUpdates => self.tasks.claim_updates(),
             Effect::ResolveUpdates => {
-                let update =
-                    self.tasks.begin_delivery().map(|it| task_update::message(it, self.output_mode()));
+                let update = self
+                    .tasks
+                    .begin_delivery()
+                    .map(|it| task_update::message(it, self.output_mode(), &self.tasks.messages()));
                 self.pending_inputs.push_front(Input::UpdatesResolved(update));
             }
             Effect::UpdatesDelivered => {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use base::messages::{WordList, Wording};
 use protocol::IncidentCause;
 use screen::incidents::IncidentSummary;
 use screen::replay::Question;
 
-/// Parts of the words by which people ask about a restart, and about the signal.
-const RESTART_WORDS: &[&str] =
-    &["boot", "restart", "reset", "crash", "panic", "blue screen", "bsod", "froze", "incident", "went down"];
-const SIGNAL_WORDS: &[&str] = &["signal", "went dark", "went black", "incident"];
+static RESTART_WORDS: WordList = WordList::new("word-restart");
+static SIGNAL_WORDS: WordList = WordList::new("word-signal");
+
 /// For this long, a stop screen or a boot loop is the likeliest subject of a question in any words.
 const TOPICAL_FOR: Duration = Duration::from_secs(6 * 3600);
 
@@ -22,16 +22,16 @@ pub enum Bearing {
 }
 
 pub fn bearing(incident: &IncidentSummary, message: &str, question: &Question) -> Option<Bearing> {
-    let message = message.to_lowercase();
-    let has_any = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    let wording = Wording::new(message);
     let is_grave = match incident.cause {
         IncidentCause::SignalLost => {
-            return (has_any(SIGNAL_WORDS) || has_any(RESTART_WORDS)).then_some(Bearing::Asked);
+            return (wording.has_within(&SIGNAL_WORDS) || wording.has_within(&RESTART_WORDS))
+                .then_some(Bearing::Asked);
         }
         IncidentCause::Reset => incident.count > 1,
         IncidentCause::Panic | IncidentCause::BlueScreen => true,
     };
-    if has_any(RESTART_WORDS) {
+    if wording.has_within(&RESTART_WORDS) {
         return Some(Bearing::Asked);
     }
     (is_grave && (question.is_about_error || incident.age < TOPICAL_FOR)).then_some(Bearing::Topical)

@@ -1,6 +1,7 @@
 //! Answers a question from the screen's text alone: the line that matters, when it came, and for how long.
 
 use base::evidence::{Audience, DenyCheck, Provenance, ToolOutput};
+use base::messages::Messages;
 use base::time_phrase;
 use capture::CaptureError;
 use protocol::{Citation, TimelineResult, WallTime};
@@ -35,6 +36,7 @@ pub async fn read_screen(
     audience: Audience,
     message: &str,
     standpoint: Standpoint,
+    messages: &Messages,
     history: impl Future<Output = Option<ToolOutput>>,
 ) -> OcrAnswer {
     let question = replay.question(message, standpoint.frame);
@@ -51,14 +53,15 @@ pub async fn read_screen(
     let incident = incident.filter(|_| bearing.is_some());
     let is_incident_asked = bearing == Some(Bearing::Asked);
     if is_older {
-        let nothing = "I have nothing from that time. Beyond the last minute, only the timeline keeps text.";
-        return from_timeline(history.await, &question, "")
-            .or_else(|| incident.filter(|_| is_incident_asked).map(|it| OcrAnswer::from_incident(&it)))
-            .unwrap_or_else(|| OcrAnswer::saying(nothing.into()));
+        return from_timeline(history.await, &question, "", messages)
+            .or_else(|| {
+                incident.filter(|_| is_incident_asked).map(|it| OcrAnswer::from_incident(&it, messages))
+            })
+            .unwrap_or_else(|| OcrAnswer::saying(messages.get("answer-too-old")));
     }
     let findings = match replay.search(question.clone(), audience).await {
         Ok(findings) => findings,
-        Err(error) => return capture_failed(&error),
+        Err(error) => return capture_failed(&error, messages),
     };
     let mut all = Vec::from_iter(findings.moments.iter().chain(&findings.screens));
     all.retain(|it| !it.citation.text.is_empty());
@@ -67,28 +70,30 @@ pub async fn read_screen(
     let has_error = all.iter().any(|it| it.found.bearing.has_error);
 
     let examined = findings.coverage.screens.iter().map(|screen| screen.seconds).max().unwrap_or_default();
-    let when =
-        if question.time.is_some() { "at that time".into() } else { format!("in the last {examined}") };
+    let when = match question.time {
+        Some(_) => messages.get("answer-when-then"),
+        None => messages.with("answer-when-lately", &[("duration", messages.seconds(examined).into())]),
+    };
     let lacks_error = question.is_about_error && !has_error && !has_words;
     let lacks_words = question.has_keywords() && !has_words && !has_error;
     let opening = match (lacks_error, all.is_empty()) {
-        (true, _) => format!("I saw no error {when}."),
-        (false, true) => format!("I read no text {when}."),
+        (true, _) => messages.with("answer-no-error", &[("when", when.into())]),
+        (false, true) => messages.with("answer-no-text", &[("when", when.into())]),
         (false, false) => String::new(),
     };
     if (lacks_error || lacks_words)
         && question.time.is_none()
         && !is_incident_asked
-        && let Some(answer) = from_timeline(history.await, &question, &opening)
+        && let Some(answer) = from_timeline(history.await, &question, &opening, messages)
     {
         return answer;
     }
     let is_about_frame = question.time.is_some() || Intent::detect(message) == Intent::Screen;
     let quoted = choose(all, &question, is_about_frame);
     let closing =
-        (lacks_words && !lacks_error && opening.is_empty()).then(|| "I did not see your words.".into());
+        (lacks_words && !lacks_error && opening.is_empty()).then(|| messages.get("answer-words-unseen"));
     let Some(incident) = incident.filter(|_| question.time.is_none()) else {
-        return compose(&findings, opening, &quoted, closing);
+        return compose(&findings, opening, &quoted, closing, messages);
     };
     let start = String::from_iter(incident.headline.chars().take(HEADLINE_KEY_CHARS));
     let has_headline = |it: &&Finding| !start.is_empty() && it.citation.text.contains(&start);
@@ -96,15 +101,15 @@ pub async fn read_screen(
     let has_no_better =
         is_incident_asked || !has_words && !has_error && (lacks_error || lacks_words || !is_about_frame);
     if !is_quoted && has_no_better && (!has_error || incident.age > kept || incident.cause.is_stop()) {
-        return OcrAnswer::from_incident(&incident);
+        return OcrAnswer::from_incident(&incident, messages);
     }
     let sequel = match is_quoted {
-        true => Some(incident.after_headline()),
-        false => (is_incident_asked || incident.age < kept).then(|| incident.without_headline()),
+        true => Some(incident.after_headline(messages)),
+        false => (is_incident_asked || incident.age < kept).then(|| incident.without_headline(messages)),
     };
     // "This" must be the only quotation.
     let quoted = &quoted[..if is_quoted { 1 } else { quoted.len() }];
-    compose(&findings, opening, quoted, sequel.or(closing))
+    compose(&findings, opening, quoted, sequel.or(closing), messages)
 }
 
 /// Takes the findings best first, and returns those to quote.
@@ -130,16 +135,16 @@ fn choose<'a>(mut all: Vec<&'a Finding>, question: &Question, is_about_frame: bo
 }
 
 /// Returns the latest message that came or went, or else what the screen shows.
-pub async fn read_out(replay: &Replay, audience: Audience) -> OcrAnswer {
+pub async fn read_out(replay: &Replay, audience: Audience, messages: &Messages) -> OcrAnswer {
     let findings = match replay.search(Question::default(), audience).await {
         Ok(findings) => findings,
-        Err(error) => return capture_failed(&error),
+        Err(error) => return capture_failed(&error, messages),
     };
     let latest = findings.moments.iter().min_by_key(|it| (!it.found.is_salient, it.citation.age));
     let screens = || findings.screens.iter().filter(|it| !it.citation.text.is_empty()).collect();
     let quoted: Vec<_> = latest.map_or_else(screens, |latest| vec![latest]);
-    let opening = if quoted.is_empty() { "I read no text on the screen." } else { "" };
-    compose(&findings, opening.into(), &quoted, None)
+    let opening = if quoted.is_empty() { messages.get("answer-no-text-now") } else { String::new() };
+    compose(&findings, opening, &quoted, None, messages)
 }
 
 impl OcrAnswer {
@@ -147,24 +152,43 @@ impl OcrAnswer {
         Self { text, ..Self::default() }
     }
 
-    fn from_incident(incident: &IncidentSummary) -> Self {
+    fn from_incident(incident: &IncidentSummary, messages: &Messages) -> Self {
         let deny_check = DenyCheck::lazy(std::future::ready(incident.denial.clone().map_or(Ok(()), Err)));
-        Self { deny_check, provenance: Some(incident.provenance.clone()), ..Self::saying(incident.text()) }
+        Self {
+            deny_check,
+            provenance: Some(incident.provenance.clone()),
+            ..Self::saying(incident.text(messages))
+        }
     }
 }
 
-fn capture_failed(error: &CaptureError) -> OcrAnswer {
-    OcrAnswer::saying(format!("I cannot see the screen, because {error}."))
+fn capture_failed(error: &CaptureError, messages: &Messages) -> OcrAnswer {
+    let cause = match error {
+        CaptureError::Paused => messages.get("answer-cause-paused"),
+        CaptureError::NoFrames(why) => messages.with("answer-cause-no-pictures", &[("cause", why.into())]),
+        CaptureError::NotKept(span) => {
+            messages.with("answer-cause-not-kept", &[("duration", messages.seconds(*span).into())])
+        }
+        CaptureError::Denied(denial) => denial.describe(messages),
+        other => other.to_string(),
+    };
+    OcrAnswer::saying(messages.with("answer-blind", &[("cause", cause.into())]))
 }
 
 /// Returns `None` unless the search of the timeline found something.
-fn from_timeline(output: Option<ToolOutput>, question: &Question, opening: &str) -> Option<OcrAnswer> {
+fn from_timeline(
+    output: Option<ToolOutput>,
+    question: &Question,
+    opening: &str,
+    messages: &Messages,
+) -> Option<OcrAnswer> {
     let ToolOutput { json, citations, provenance, .. } = output?;
     let TimelineResult { matches, .. } = serde_json::from_value(json).ok()?;
     let mut text = Draft::new(opening.into(), Vec::new());
     for it in &matches {
         let rows = Vec::from_iter(it.text.lines().map(String::from));
-        text.add(&rows, Some(question.focus(&rows)), &format!("Shown {}.", it.when));
+        let shown = messages.with("answer-shown-earlier", &[("ago", messages.ago(it.from.ago()).into())]);
+        text.add(&rows, Some(question.focus(&rows)), &shown);
     }
     let (has_quotes, text) = (!text.quoted.is_empty(), text.finish());
     has_quotes.then(|| OcrAnswer {
@@ -180,14 +204,15 @@ fn compose(
     opening: String,
     quoted: &[&Finding],
     closing: Option<String>,
+    messages: &Messages,
 ) -> OcrAnswer {
-    let mut text = Draft::new(opening, closing.into_iter().chain(findings.caveats()).collect());
+    let mut text = Draft::new(opening, closing.into_iter().chain(findings.caveats(messages)).collect());
     let mut cited = quoted.to_vec();
     cited.retain(|it| {
-        let place = findings.on_screen(&it.citation.screen);
+        let place = findings.on_screen(&it.citation.screen, messages);
         let bears = it.found.bearing.has_words || it.found.bearing.has_error;
         let focus = (bears || it.found.is_salient).then_some(it.found.excerpt.focus);
-        text.add(&it.found.excerpt.rows, focus, &format!("{}{place}.", it.timing()))
+        text.add(&it.found.excerpt.rows, focus, &format!("{}{place}.", it.timing(messages)))
     });
     OcrAnswer {
         text: text.finish(),

@@ -1,4 +1,4 @@
-//! The foreground model's instructions. The system prompt never varies, so that the host's cache stays valid.
+//! The foreground model's instructions. The system prompt is the same for every question, so that the host's cache stays valid.
 
 pub const SYSTEM: &str = "\
 You are Afterimage, a box that watches the user's screen and remembers its last minute. \

@@ -1,5 +1,6 @@
 //! Describes failures for a user who only hears them, and cannot look anything up.
 
+use base::messages::Messages;
 use protocol::ErrorInfo;
 
 pub const NO_MODEL: &str = "no_model";
@@ -9,26 +10,24 @@ pub const STT_FAILED: &str = "stt_failed";
 pub const PROVIDER_FAILED: &str = "provider_failed";
 pub const PROVIDER_UNAUTHORIZED: &str = "provider_unauthorized";
 
-pub fn for_speech(failure: &ErrorInfo) -> &'static str {
-    match failure.code.as_str() {
-        NO_MODEL => "No model is set up.",
-        TIMED_OUT | "model_timeout" => "The answer took too long.",
-        MICROPHONE_FAILED => "My microphone does not work. Check that it is plugged in.",
-        STT_FAILED => "I cannot make out speech, because the speech host does not answer.",
-        PROVIDER_FAILED => "The connection to the voice service failed.",
-        PROVIDER_UNAUTHORIZED => "The voice service refused my key.",
-        "model_unreachable" => "I cannot reach the model host. Check that it is switched on.",
-        "model_unavailable" | "model_busy" => "The model host is not ready. Try again in a moment.",
-        "model_unauthorized" => "The model host refused my key.",
-        "model_cut_off" | "model_interrupted" => "The answer was cut off.",
-        _ => "The model gave no answer.",
-    }
+pub fn for_speech(failure: &ErrorInfo, messages: &Messages) -> String {
+    messages.get(match failure.code.as_str() {
+        NO_MODEL => "fault-no-model",
+        TIMED_OUT | "model_timeout" => "fault-timed-out",
+        MICROPHONE_FAILED => "fault-microphone",
+        STT_FAILED => "fault-speech-host",
+        PROVIDER_FAILED => "fault-provider",
+        PROVIDER_UNAUTHORIZED => "fault-provider-key",
+        "model_unreachable" => "fault-model-unreachable",
+        "model_unavailable" | "model_busy" => "fault-model-not-ready",
+        "model_unauthorized" => "fault-model-key",
+        "model_cut_off" | "model_interrupted" => "fault-cut-off",
+        _ => "fault-no-answer",
+    })
 }
 
-/// Returns the start of a sentence for a written answer.
-pub fn for_text(failure: &ErrorInfo) -> String {
-    match failure.code.as_str() {
-        NO_MODEL => "No model is set up".into(),
-        _ => format!("The model did not answer ({})", failure.message),
-    }
+/// Says why a written answer comes from OCR.
+pub fn for_text(failure: &ErrorInfo, messages: &Messages) -> String {
+    let id = if failure.code == NO_MODEL { "fault-no-model-written" } else { "fault-no-answer-written" };
+    messages.with(id, &[("cause", failure.message.as_str().into())])
 }

@@ -1,7 +1,8 @@
 //! Turns task updates into a prompt for the model and a fallback text for the user.
 
 use base::evidence::{AUTHORIZED_FIELD, Provenance};
-use protocol::{RequestId, TaskState, TaskView, Trust};
+use base::messages::Messages;
+use protocol::{RequestId, TaskView, Trust};
 use serde_json::json;
 
 use super::conversation::{OutputMode, UpdateMessage};
@@ -15,14 +16,14 @@ const UPDATES_PROMPT: &str = "Tell the user this in a sentence or two. If a task
 const QUESTION_PROMPT: &str = "A task needs the user's leave to go on. The box asks, and takes their \
     yes or no by itself, so call no tool for it.";
 
-pub fn message(updates: TaskUpdates, mode: OutputMode) -> UpdateMessage {
+pub fn message(updates: TaskUpdates, mode: OutputMode, messages: &Messages) -> UpdateMessage {
     let provenance = match &updates {
         TaskUpdates::Tasks(tasks) => Provenance { trust: Trust::Screen, ..Provenance::from_tasks(tasks) },
         TaskUpdates::Question(_) => Provenance::UNTRUSTED,
     };
     let (message, fallback, is_verbatim) = match updates {
         TaskUpdates::Tasks(tasks) => {
-            let fallback = Vec::from_iter(tasks.iter().map(describe)).join("\n");
+            let fallback = Vec::from_iter(tasks.iter().map(|task| describe(task, messages))).join("\n");
             let json = json!({"tasks": tasks, AUTHORIZED_FIELD: false});
             (format!("{MARK} {UPDATES_PROMPT}\n{json}"), fallback, false)
         }
@@ -33,12 +34,13 @@ pub fn message(updates: TaskUpdates, mode: OutputMode) -> UpdateMessage {
     UpdateMessage { id: RequestId::random(), message, fallback, provenance, is_verbatim, mode }
 }
 
-fn describe(TaskView { id, state, result, pending_action, .. }: &TaskView) -> String {
-    let result = result.as_deref().unwrap_or_default();
-    match (pending_action, state) {
-        (Some(action), _) => format!("Task {id} needs you: {} Tell me when you have.", action.message),
-        (None, TaskState::Completed) => format!("Task {id} is done. {result}"),
-        (None, TaskState::Failed) => format!("Task {id} has failed. {result}"),
-        (None, _) => format!("Task {id} is {state}. {result}"),
+fn describe(TaskView { id, state, result, pending_action, .. }: &TaskView, messages: &Messages) -> String {
+    let id = ("id", id.0.into());
+    match pending_action {
+        Some(action) => messages.with("agent-needs-you", &[id, ("message", action.message.as_str().into())]),
+        None => {
+            let state = messages.with("agent-state", &[id, ("state", state.to_string().into())]);
+            format!("{state} {}", result.as_deref().unwrap_or_default())
+        }
     }
 }

@@ -9,6 +9,7 @@ use base::config::Settings;
 use base::evidence::{
     Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput,
 };
+use base::messages::Messages;
 use futures_util::FutureExt;
 use models::{Models, ToolCall};
 use protocol::ChatEvent;
@@ -45,6 +46,7 @@ struct ToolWorker {
     executor: Executor,
     eyes: Arc<Eyes>,
     settings: Settings,
+    messages: Messages,
     results: mpsc::Sender<Input>,
     sequence: Option<Box<dyn EvidenceSequence>>,
 }
@@ -52,11 +54,11 @@ struct ToolWorker {
 type StageResult = Result<(ToolOutput, Staging), ToolError>;
 
 impl ToolRunner {
-    pub fn start(executor: Executor, eyes: Arc<Eyes>, settings: Settings) -> Self {
+    pub fn start(executor: Executor, eyes: Arc<Eyes>, settings: Settings, messages: Messages) -> Self {
         let (commands, command_receiver) = mpsc::unbounded_channel();
         let (result_sender, results) = mpsc::channel(MAX_QUEUED_RESULTS);
         tokio::spawn(
-            ToolWorker { executor, eyes, settings, results: result_sender, sequence: None }
+            ToolWorker { executor, eyes, settings, messages, results: result_sender, sequence: None }
                 .run(command_receiver),
         );
         Self { commands, results, current_job: None }
@@ -138,18 +140,19 @@ impl ToolWorker {
             }
             TurnJob::NextStage => return turn::Input::ToolReturned(run_stage(self.next_stage()).await),
             TurnJob::ReadScreen => {
-                let replay = Arc::clone(&self.eyes.replay);
+                let (replay, messages) = (Arc::clone(&self.eyes.replay), self.messages.clone());
                 let standpoint = Standpoint { zone: job.context.zone.clone(), frame: job.frame };
                 ocr_answer::read_screen(
                     &replay,
                     audience,
                     &job.question,
                     standpoint,
+                    &messages,
                     self.search_timeline(job),
                 )
                 .await
             }
-            TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience).await,
+            TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience, &self.messages).await,
             TurnJob::RunCommand(command) => {
                 command.answer(&job.context.caller, &self.eyes, &self.settings).await
             }

@@ -9,6 +9,7 @@
 mod episode;
 mod forget;
 mod notes;
+mod reply;
 mod rows;
 mod run;
 mod state;
@@ -20,11 +21,13 @@ use base::blocking::WorkerLostError;
 use base::clock::Timestamp;
 use base::events::EventBus;
 use base::evidence::Provenance;
+use base::messages::Messages;
 use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError};
 pub use episode::{Episodes, StepPhase, TaskStep};
 use protocol::status::{AgentState, TasksStatus};
 use protocol::{Event, RequestId, TaskId, TaskState, TaskView, Trust};
+pub use reply::PlainReply;
 pub use run::TaskRun;
 pub use state::{Assignment, Authority, Interruption, RunOutcome, TaskUpdates, UpdatesPending};
 use state::{MAX_WAITING, TaskTable};
@@ -70,12 +73,17 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    pub async fn load(store: Store, events: EventBus) -> Result<Self, StoreError> {
+    pub async fn load(store: Store, events: EventBus, messages: Messages) -> Result<Self, StoreError> {
         let (stored, last_id) = store.transact(rows::outstanding).await?;
-        let table = watch::Sender::new(TaskTable::restore(stored, last_id, Timestamp::now()));
+        let table = watch::Sender::new(TaskTable::restore(stored, last_id, Timestamp::now(), messages));
         let tasks = Self { table, write_lock: Arc::default(), store, events };
         tasks.flush_or_log().await;
         Ok(tasks)
+    }
+
+    /// Returns the messages in which tasks ask and report.
+    pub fn messages(&self) -> Messages {
+        self.table.borrow().messages.clone()
     }
 
     pub async fn create(&self, goal: &str, provenance: Provenance) -> Result<TaskView, TaskError> {
@@ -192,7 +200,7 @@ impl Tasks {
         match self.flush().await {
             Ok(()) => Some((assignment, run)),
             Err(error) => {
-                run.end(RunOutcome::Failed(format!("It was not begun, because {error}."))).await;
+                run.end(RunOutcome::not_begun(&error, &self.messages())).await;
                 None
             }
         }
@@ -335,7 +343,10 @@ mod tests {
     #[tokio::test]
     async fn an_abandoned_run_fails_and_frees_the_agent() {
         let folder = tempfile::tempdir().unwrap();
-        let tasks = Tasks::load(Store::open(folder.path()).unwrap(), EventBus::default()).await.unwrap();
+        let tasks =
+            Tasks::load(Store::open(folder.path()).unwrap(), EventBus::default(), Messages::default())
+                .await
+                .unwrap();
         let (first, second) = (
             tasks.create("first", Provenance::TRUSTED).await.unwrap(),
             tasks.create("second", Provenance::TRUSTED).await.unwrap(),
@@ -355,7 +366,7 @@ mod tests {
         let jam = "CREATE TRIGGER jam BEFORE INSERT ON tasks WHEN NEW.goal = 'jammed'
             BEGIN SELECT RAISE(ABORT, 'jammed'); END";
         store.transact(move |db| db.execute_batch(jam)).await.unwrap();
-        let tasks = Tasks::load(store, EventBus::default()).await.unwrap();
+        let tasks = Tasks::load(store, EventBus::default(), Messages::default()).await.unwrap();
         let agent = async {
             tasks.until_ready().await;
             tasks.begin_run().await

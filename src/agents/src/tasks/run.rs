@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::messages::Messages;
 use base::privacy::Redactor;
 use base::store::StoreError;
 use base::store::provenance::ProvenanceTable;
@@ -30,7 +31,7 @@ struct RunState {
     began: Timestamp,
     stopped_since: Option<Timestamp>,
     pause: Option<WaitReason>,
-    refusal: Option<&'static str>,
+    refusal: Option<String>,
 }
 
 impl std::fmt::Debug for TaskRun {
@@ -80,8 +81,12 @@ impl TaskRun {
     }
 
     /// Fails the task with `result` once the current call has its result, whatever the model would do next.
-    pub fn refuse(&self, result: &'static str) {
+    pub fn refuse(&self, result: String) {
         self.state.lock().refusal = Some(result);
+    }
+
+    pub fn messages(&self) -> Messages {
+        self.tasks.messages()
     }
 
     fn goal(&self) -> String {
@@ -106,10 +111,9 @@ impl TaskRun {
     /// Asks for consent to send input, and returns on a yes. A no arrives as a cancel. Dropping the future
     /// withdraws the question. `first` continues the sentence "I would first ...".
     pub async fn ask_consent(&self, first: &str) {
-        let question = format!(
-            "May I use the keyboard and mouse for this task? {}. I would first {first}. Say yes, or press the button twice.",
-            self.goal().trim_end_matches('.')
-        );
+        let goal = self.goal();
+        let values = [("goal", goal.trim_end_matches('.').into()), ("action", first.into())];
+        let question = self.messages().with("agent-ask-control", &values);
         self.ask(Permission::Control, question, |task| task.consent == Consent::Given).await;
     }
 
@@ -133,7 +137,7 @@ impl TaskRun {
     }
 
     pub async fn end(self, outcome: RunOutcome) {
-        let outcome = self.state.lock().refusal.map_or(outcome, |result| RunOutcome::Failed(result.into()));
+        let outcome = self.state.lock().refusal.clone().map_or(outcome, RunOutcome::Failed);
         self.tasks.change(|table| table.end_run(self.id, outcome));
         self.tasks.flush_or_log().await;
     }

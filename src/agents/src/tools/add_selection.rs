@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence::{ProgressReporter, Provenance, ToolOutput};
+use base::messages::Messages;
 use library::vault::{AddedDocument, Upload, Vault, VaultError};
 use protocol::DocumentId;
 use screen::companion_link::{Companion, FileTransferError};
@@ -69,7 +70,7 @@ impl Tool for AddSelection {
                 "no file is selected; the user must select some in a file manager",
             ));
         };
-        context.confirm(question(names)).await?;
+        context.confirm(|messages| question(names, messages)).await?;
         let adding = self.add_all(selection, names, &context.progress);
         Ok(match context.caller.task() {
             Some(run) => run.with_clock_stopped(adding).await,
@@ -136,9 +137,9 @@ impl AddSelection {
     }
 }
 
-fn question(names: &[String]) -> String {
+fn question(names: &[String], messages: &Messages) -> String {
     match names {
-        [name] => format!("Add the file '{name}' to the vault?"),
-        _ => format!("Add {} files to the vault?", names.len()),
+        [name] => messages.with("agent-ask-file", &[("file", name.into())]),
+        _ => messages.with("agent-ask-files", &[("count", names.len().into())]),
     }
 }

@@ -29,6 +29,7 @@ use base::evidence::{
     Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, Provenance, SequenceError, Sources,
     ToolOutput,
 };
+use base::messages::Messages;
 use base::store::StoreError;
 use capture::CaptureError;
 pub use catalog::{ToolDeps, registry};
@@ -172,10 +173,10 @@ impl CallContext {
     /// Returns once the user has allowed one operation. A task asks each time, whatever the mode and its consent,
     /// so the tool's timeout must include [`CONSENT_TIMEOUT`]. The user's direct call is their confirmation, and
     /// a model's call through MCP is not.
-    async fn confirm(&self, question: String) -> Result<(), ToolError> {
+    async fn confirm(&self, question: impl FnOnce(&Messages) -> String) -> Result<(), ToolError> {
         match self.caller.task() {
             Some(run) => {
-                let asked = tokio::time::timeout(CONSENT_TIMEOUT, run.ask_once(question));
+                let asked = tokio::time::timeout(CONSENT_TIMEOUT, run.ask_once(question(&run.messages())));
                 asked.await.map_err(|_| ToolError::Unconfirmed)
             }
             None if self.is_direct_user_call() => Ok(()),

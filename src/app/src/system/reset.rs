@@ -19,11 +19,10 @@ use tokio::time::{sleep, timeout};
 
 const MARKER_FILE: &str = "/data/factory-reset";
 const MOUNT_DATA: &str = "/usr/libexec/afterimage/mount-data";
-const WARNING: &str =
-    "Factory reset. This erases every setting, memory and recording. To cancel, let go now.";
-const RELEASE_PROMPT: &str = "To erase everything, let go now.";
-const CANCELLED: &str = "Cancelled. Nothing was erased.";
-const ERASING: &str = "Erasing. The box will start again.";
+const WARNING: &str = "button-reset-warning";
+const RELEASE_PROMPT: &str = "button-reset-release";
+const CANCELLED: &str = "button-reset-cancelled";
+const ERASING: &str = "button-reset-erasing";
 
 /// The button must stay down for this long after the warning has been spoken.
 const MIN_HOLD_TIME: Duration = Duration::from_secs(10);
@@ -41,7 +40,7 @@ pub enum ResetChoice {
 /// The button, speaker and light, as a trait so that tests can simulate them.
 trait Panel {
     fn is_held(&self) -> bool;
-    async fn say(&self, words: &str);
+    async fn say(&self, message_id: &str);
     /// Shows the signal until the returned guard is dropped.
     fn show(&self, signal: LightSignal) -> impl Sized;
 }
@@ -56,8 +55,12 @@ pub async fn offer(config: &Config, partition: DataPartition) -> io::Result<Rese
     };
 
     let audio = AudioConfig { capture: None, ..config.audio.clone() };
-    let panel =
-        GpioPanel { switch, card: SoundCard::start(&audio), light: Light::start(config.light.clone()) };
+    let panel = GpioPanel {
+        switch,
+        tts: Tts::new(None, config.language.as_ref()),
+        card: SoundCard::start(&audio),
+        light: Light::start(config.light.clone()),
+    };
     let speaker_is_settled =
         || matches!(panel.card.speaker.status().state, DeviceState::Ready | DeviceState::Off);
     let _ = timeout(SPEAKER_TIMEOUT, poll_until(|| speaker_is_settled() || !panel.is_held())).await;
@@ -88,11 +91,11 @@ async fn ask(panel: &impl Panel) -> ResetChoice {
     if is_confirmed { ResetChoice::Erase } else { ResetChoice::Keep }
 }
 
-/// Returns whether the button is released while `words` are spoken, or within `then` of their end.
-async fn is_released_during(panel: &impl Panel, words: &str, signal: LightSignal, then: Duration) -> bool {
+/// Returns whether the button is released while a message is spoken, or within `then` of its end.
+async fn is_released_during(panel: &impl Panel, id: &str, signal: LightSignal, then: Duration) -> bool {
     let _showing = panel.show(signal);
     let prompt = async {
-        panel.say(words).await;
+        panel.say(id).await;
         sleep(then).await;
     };
     tokio::select! {
@@ -109,6 +112,7 @@ async fn poll_until(condition: impl Fn() -> bool) {
 
 struct GpioPanel {
     switch: Switch,
+    tts: Tts,
     card: SoundCard,
     light: Light,
 }
@@ -120,10 +124,11 @@ impl Panel for GpioPanel {
     }
 
     /// A failure is only printed, so that a box without a speaker can be reset by its light.
-    async fn say(&self, words: &str) {
+    async fn say(&self, message_id: &str) {
+        let words = self.tts.messages().get(message_id);
         eprintln!("{words}");
         let spoken = async {
-            let sound = Tts::speak_with_espeak(words).await?;
+            let sound = self.tts.speak_on_box(&words).await?;
             let mut playback = self.card.speaker.play(SampleRate::OUTPUT)?;
             playback.write(&sound).await?;
             anyhow::Ok(playback.drain().await?)
@@ -158,9 +163,9 @@ mod tests {
             Instant::now() < self.released_at
         }
 
-        async fn say(&self, words: &str) {
+        async fn say(&self, message_id: &str) {
             sleep(SPEECH_DURATION).await;
-            self.spoken.borrow_mut().push(words.into());
+            self.spoken.borrow_mut().push(message_id.into());
         }
 
         fn show(&self, _: LightSignal) -> impl Sized {}

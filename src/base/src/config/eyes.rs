@@ -38,6 +38,8 @@ impl EyesConfig {
 pub struct OcrConfig {
     /// Tesseract's names of the languages, the most used first.
     pub languages: Vec<String>,
+    /// The user has listed them. Otherwise the top-level `language` is read too.
+    pub is_listed: bool,
 }
 
 impl OcrConfig {
@@ -46,7 +48,10 @@ impl OcrConfig {
             "List 1 to {MAX_LANGUAGES} of Tesseract's languages, such as `deu` or `chi_sim`, the most used \
              first. Some need Tesseract's data for screens, and all need it for scans."
         );
-        let listed = keys.strings("languages", &help).default_is(&format!("`[{DEFAULT_LANGUAGE:?}]`"));
+        let listed = keys
+            .strings("languages", &help)
+            .default_is(&format!("That of the top-level `language`, and `{DEFAULT_LANGUAGE}`"));
+        let is_listed = listed.is_some();
         let listed = listed.unwrap_or_else(|| vec![DEFAULT_LANGUAGE.into()]);
         // Tesseract's own list syntax, "eng+deu", is accepted too.
         let languages: Vec<String> =
@@ -58,7 +63,7 @@ impl OcrConfig {
                 "needs 1 to {MAX_LANGUAGES} `languages` by Tesseract's names, such as [\"eng\", \"deu\", \"chi_sim\"]"
             ));
         }
-        Self { languages }
+        Self { languages, is_listed }
     }
 }
 

@@ -11,9 +11,9 @@ pub struct Language(String);
 
 impl Language {
     pub(super) fn read(keys: &mut Keys) -> Option<Self> {
-        let help = "You speak the language with this code, such as `de`. Speech is recognised in it, and answers are \
-                    read by a voice for it.";
-        keys.parsed("language", help).default_is("Any that Whisper detects")
+        let help = "You speak the language with this code, such as `de`. It chooses speech to text, the voice, OCR \
+                    and the box's own words.";
+        keys.parsed("language", help).default_is("English, but Whisper detects what you speak")
     }
 
     pub fn code(&self) -> &str {

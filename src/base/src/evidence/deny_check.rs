@@ -1,10 +1,12 @@
 //! Asks whether the deny list names a screen, and says who is asking.
 
+use std::fmt;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, Shared};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
+use crate::messages::Messages;
 use crate::text::quote;
 
 /// A check that takes longer than this counts as a denial.
@@ -21,15 +23,30 @@ pub enum Audience {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Denial {
-    #[error("the screen matches {} on the deny list; `afterimage eyes deny --remove {:?}` allows it", quote(.0), .0)]
     Phrase(String),
-    #[error("the screen could not be checked against the deny list")]
     Unchecked,
 }
 
 impl Denial {
     pub fn phrase(&self) -> Option<&str> {
         if let Self::Phrase(phrase) = self { Some(phrase) } else { None }
+    }
+
+    /// Returns a clause that can follow "because".
+    pub fn describe(&self, messages: &Messages) -> String {
+        match self {
+            Self::Phrase(phrase) => messages.with(
+                "answer-cause-denied",
+                &[("phrase", quote(phrase).into()), ("argument", format!("{phrase:?}").into())],
+            ),
+            Self::Unchecked => messages.get("answer-cause-unchecked"),
+        }
+    }
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.describe(&Messages::default()))
     }
 }
 

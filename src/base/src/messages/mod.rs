@@ -5,14 +5,17 @@
 
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
 use protocol::Seconds;
+pub use wording::{OWN_WORDS, WordList, Wording};
 
 use crate::config::Language;
 
@@ -99,6 +102,17 @@ impl Messages {
     /// Writes a length of time, such as "2.5 s".
     pub fn seconds(&self, seconds: Seconds) -> String {
         self.decimal(&seconds.to_string())
+    }
+
+    /// Says roughly how long ago something was, such as "3 minutes ago".
+    pub fn ago(&self, age: Duration) -> String {
+        let (id, count) = match age.as_secs() {
+            seconds @ ..100 => ("answer-seconds-ago", seconds),
+            seconds @ ..6000 => ("answer-minutes-ago", (seconds + 30) / 60),
+            seconds @ ..172_800 => ("answer-hours-ago", (seconds + 1800) / 3600),
+            seconds => ("answer-days-ago", (seconds + 43_200) / 86_400),
+        };
+        self.with(id, &[("count", count.into())])
     }
 
     fn decimal(&self, number: &str) -> String {

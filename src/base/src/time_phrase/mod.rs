@@ -78,15 +78,6 @@ pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<WallTim
     })
 }
 
-pub fn format_ago(age: Duration) -> String {
-    match age.as_secs() {
-        ..100 => format!("{} seconds ago", age.as_secs()),
-        seconds @ ..6000 => format!("{} minutes ago", (seconds + 30) / 60),
-        seconds @ ..172_800 => format!("{} hours ago", (seconds + 1800) / 3600),
-        seconds => format!("{} days ago", (seconds + 43_200) / 86_400),
-    }
-}
-
 fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Option<Range<WallTime>> {
     let until_now = WallTime::from(now.timestamp()).next();
     let start = |words: &[&str]| parse_time_ref(words, now).map(|it| it.point.unwrap_or(it.span.start));

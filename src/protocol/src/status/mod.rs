@@ -53,6 +53,9 @@ pub struct Parts {
     /// This is present only while something is wrong with a token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<AccessStatus>,
+    /// This is present only while data for `language` is missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<LanguageStatus>,
     /// Only the image has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_partition: Option<DataStatus>,

@@ -46,6 +46,10 @@ word_enum! {
         /// A token could be guessed, and so opens nothing.
         WeakToken,
     }
+    pub enum LanguageState {
+        /// Its voice or its OCR data is not installed, so English stands in for that.
+        MissingData,
+    }
     pub enum StoreState {
         Ready,
         /// The latest operation failed.
@@ -103,6 +107,13 @@ pub struct MemoryStatus {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AccessStatus {
     pub state: AccessState,
+    pub error: String,
+    pub cure: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LanguageStatus {
+    pub state: LanguageState,
     pub error: String,
     pub cure: String,
 }

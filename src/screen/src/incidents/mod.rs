@@ -23,6 +23,7 @@ use std::sync::Arc;
 use base::clock::Timestamp;
 use base::config::INCIDENT_BYTES;
 use base::evidence::{Audience, Denial};
+use base::messages::Messages;
 use base::privacy::{ForgetMode, TextPattern};
 use capture::deny_list::DenyList;
 use capture::screen_text::ScreenText;
@@ -68,7 +69,7 @@ impl Incidents {
         let inner = self.inner.lock();
         let (entries, withheld): (Vec<_>, Vec<_>) = inner.visible(&list, audience).unzip();
         IncidentList {
-            summary: inner.summarize(&entries, &list).map(|summary| summary.text()),
+            summary: inner.summarize(&entries, &list).map(|summary| summary.text(&Messages::default())),
             incidents: entries
                 .iter()
                 .zip(withheld)

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{Denial, Provenance};
+use base::messages::Messages;
 use protocol::{IncidentCause, ScreenName};
 
 use super::history::Entry;
@@ -24,26 +25,63 @@ pub struct IncidentSummary {
     pub provenance: Provenance,
     /// Says why, if only the owner may have the headline.
     pub denial: Option<Denial>,
-    /// What happened and when, and the words that lead from there to the headline.
-    event: String,
-    link: String,
+    event: IncidentEvent,
+    /// The time since it last happened.
+    event_age: Duration,
+    /// How many of the times had the headline.
+    headline_count: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum IncidentEvent {
+    SignalLost,
+    Restarted,
+    Stopped,
 }
 
 impl IncidentSummary {
-    pub fn text(&self) -> String {
+    pub fn text(&self, messages: &Messages) -> String {
         match self.headline.as_str() {
-            "" => self.without_headline(),
-            headline => format!("{}, {} \"{headline}\".", self.event, self.link),
+            "" => self.without_headline(messages),
+            headline => self.leading_to(format!("\"{headline}\""), messages),
         }
     }
 
     /// Words it to follow a quotation of the headline.
-    pub fn after_headline(&self) -> String {
-        format!("{}, {} this.", self.event, self.link)
+    pub fn after_headline(&self, messages: &Messages) -> String {
+        self.leading_to(messages.get("answer-incident-this"), messages)
     }
 
-    pub fn without_headline(&self) -> String {
-        format!("{}.", self.event)
+    pub fn without_headline(&self, messages: &Messages) -> String {
+        self.what_and_when(messages) + "."
+    }
+
+    fn leading_to(&self, line: String, messages: &Messages) -> String {
+        let which = match self.headline_count {
+            _ if self.count == 1 => String::new(),
+            all if all == self.count => messages.get("answer-incident-each-time") + " ",
+            some => messages.with("answer-incident-some-times", &[("count", some.into())]) + " ",
+        };
+        let is_still_stopped = self.cause.is_stop() && self.event == IncidentEvent::Stopped;
+        let link = if is_still_stopped { "answer-incident-with" } else { "answer-incident-after" };
+        format!("{}, {which}{}.", self.what_and_when(messages), messages.with(link, &[("line", line.into())]))
+    }
+
+    fn what_and_when(&self, messages: &Messages) -> String {
+        let ago = match self.event_age.as_secs() {
+            seconds @ ..120 => messages.with("answer-incident-seconds-ago", &[("count", seconds.into())]),
+            _ => messages.ago(self.event_age),
+        };
+        let when = match self.count {
+            1 => ago,
+            count => messages.with("answer-incident-often", &[("count", count.into()), ("ago", ago.into())]),
+        };
+        let event = match self.event {
+            IncidentEvent::SignalLost => "signal_lost",
+            IncidentEvent::Restarted => "restarted",
+            IncidentEvent::Stopped => "stopped",
+        };
+        messages.with("answer-incident", &[("event", event.into()), ("when", when.into())])
     }
 }
 
@@ -63,21 +101,13 @@ pub fn summarize(
     let restarts: u32 = related.iter().map(|it| it.restarts).sum();
     let headline = lead.last.headline().map(|(_, row)| row.redactor.apply(row.message())).unwrap_or_default();
     let headline = Vec::from_iter(headline.split_whitespace().take(MAX_QUOTED_WORDS)).join(" ");
-    let (event, count, of_them, latest) = match lead.last.cause {
-        IncidentCause::SignalLost => ("The signal was lost", lead.count, lead.count, lead),
-        _ if lead.restarts > 0 => ("The computer restarted", restarts, lead.restarts, newest),
-        _ => ("The computer stopped", lead.count, lead.count, lead),
+    let (event, count, headline_count, latest) = match lead.last.cause {
+        IncidentCause::SignalLost => (IncidentEvent::SignalLost, lead.count, lead.count, lead),
+        _ if lead.restarts > 0 => (IncidentEvent::Restarted, restarts, lead.restarts, newest),
+        _ => (IncidentEvent::Stopped, lead.count, lead.count, lead),
     };
     let age = now - latest.last.at;
-    let link = if lead.last.is_stop() && lead.restarts == 0 { "with" } else { "after" };
     let restarted_at = related.iter().filter_map(|it| it.restarted_at).max();
-    let has_restarted = lead.restarts > 0 && lead.last.cause != IncidentCause::SignalLost;
-    let ago = ago(restarted_at.filter(|_| has_restarted).map_or(age, |at| now - at));
-    let (when, which) = match count {
-        1 => (ago, String::new()),
-        _ if of_them == count => (format!("{count} times, most recently {ago}"), "each time ".into()),
-        _ => (format!("{count} times, most recently {ago}"), format!("{of_them} of them ")),
-    };
     Some(IncidentSummary {
         cause: lead.last.cause,
         count,
@@ -85,16 +115,8 @@ pub fn summarize(
         headline,
         provenance: Provenance::from_screen([lead.last.span()]),
         denial: lead.last.headline().and_then(|(page, _)| denial(&lead.screen, page)),
-        event: format!("{event} {when}"),
-        link: format!("{which}{link}"),
+        event,
+        event_age: restarted_at.filter(|_| event == IncidentEvent::Restarted).map_or(age, |at| now - at),
+        headline_count,
     })
-}
-
-fn ago(age: Duration) -> String {
-    match age.as_secs() {
-        seconds @ ..120 => format!("{seconds} s ago"),
-        seconds @ ..7200 => format!("{} minutes ago", seconds / 60),
-        seconds @ ..172_800 => format!("{} hours ago", seconds / 3600),
-        seconds => format!("{} days ago", seconds / 86_400),
-    }
 }

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::budget::MIB;
+use base::messages::Messages;
 use capture::stream::Line;
 use picture::ImageFormat;
 use protocol::IncidentCause::{self, BlueScreen, Panic, Reset, SignalLost};
@@ -70,7 +71,9 @@ impl Computer {
     }
 
     fn summary(&self) -> String {
-        summary::summarize(&self.inner.history.list(), self.now, |_, _| None).expect("an incident").text()
+        summary::summarize(&self.inner.history.list(), self.now, |_, _| None)
+            .expect("an incident")
+            .text(&Messages::default())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use base::evidence::DenyCheck;
+use base::messages::Messages;
 use base::privacy::CaptureEpoch;
 use capture::{DecodableFrame, SignalBreak};
 use protocol::Citation;
@@ -50,18 +51,23 @@ impl Finding {
     }
 
     /// Says when it was shown, and for how long.
-    pub fn timing(&self) -> String {
-        let Citation { age, duration, .. } = &self.citation;
-        let timing = match self.found.frames.len() {
-            _ if self.is_whole_screen() && self.still_showing => "That is in the last picture".into(),
-            _ if self.is_whole_screen() => format!("That was on the screen {age} ago"),
-            _ if self.still_showing => format!("Shown since {age} ago"),
-            _ if self.found.frames.start == 0 => format!("Shown at least {age} ago, for {duration} or more"),
-            1 => format!("Shown {age} ago, for 1 frame ({duration})"),
-            frames @ ..10 => format!("Shown {age} ago, for {frames} frames ({duration})"),
-            _ => format!("Shown {age} ago, for {duration}"),
+    pub fn timing(&self, messages: &Messages) -> String {
+        let frames = self.found.frames.len();
+        let id = match frames {
+            _ if self.is_whole_screen() && self.still_showing => "answer-shown-now",
+            _ if self.is_whole_screen() => "answer-shown-then",
+            _ if self.still_showing => "answer-shown-since",
+            _ if self.found.frames.start == 0 => "answer-shown-at-least",
+            ..10 => "answer-shown-for-frames",
+            _ => "answer-shown-for",
         };
-        if self.found.times > 1 { format!("{timing}, {} times in all", self.found.times) } else { timing }
+        let [age, duration] = [self.citation.age, self.citation.duration].map(|it| messages.seconds(it));
+        let shown = messages
+            .with(id, &[("age", age.into()), ("duration", duration.into()), ("frames", frames.into())]);
+        match self.found.times {
+            ..=1 => shown,
+            times => messages.with("answer-shown-often", &[("shown", shown.into()), ("times", times.into())]),
+        }
     }
 }
 
@@ -77,29 +83,55 @@ impl ReplayFindings {
     }
 
     /// Returns " on NAME" if there are several screens, and otherwise nothing.
-    pub fn on_screen(&self, screen: &str) -> String {
-        if self.coverage.screens.len() > 1 { format!(" on {screen}") } else { String::new() }
+    pub fn on_screen(&self, screen: &str, messages: &Messages) -> String {
+        let on = || format!(" {}", messages.with("answer-on-screen", &[("screen", screen.into())]));
+        if self.coverage.screens.len() > 1 { on() } else { String::new() }
     }
 
     /// Says what limits an answer, or what else happened to the picture.
-    pub fn caveats(&self) -> Vec<String> {
+    pub fn caveats(&self, messages: &Messages) -> Vec<String> {
         let Coverage { screens, signal, withheld, .. } = &self.coverage;
         let mut lines = Vec::from_iter(signal.last().map(|latest| {
-            let on = self.on_screen(&latest.screen);
+            let on = ("on", self.on_screen(&latest.screen, messages).into());
             match latest.what {
-                SignalBreak::Gap { duration, .. } => format!("The signal{on} was lost for {duration}."),
-                SignalBreak::ModeChange { to, .. } => format!("The picture{on} changed to {to}."),
+                SignalBreak::Gap { duration, .. } => messages
+                    .with("answer-signal-lost", &[on, ("duration", messages.seconds(duration).into())]),
+                SignalBreak::ModeChange { to, .. } => {
+                    messages.with("answer-mode-changed", &[on, ("size", to.to_string().into())])
+                }
             }
         }));
         for screen in screens {
-            let since = screen.last_picture_age.map(|age| format!("; its last picture is {age} old"));
-            let state = screen.state.predicate();
-            let state = format!("Screen '{}' {state}{}.", screen.name, since.unwrap_or_default());
-            lines.extend((screen.state != ScreenState::Live).then_some(state));
-            lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));
+            let name = || ("screen", screen.name.to_string().into());
+            if screen.state != ScreenState::Live {
+                let state = messages.with(
+                    "answer-screen-state",
+                    &[
+                        name(),
+                        ("state", screen.state.to_string().into()),
+                        ("english", screen.state.predicate().into()),
+                    ],
+                );
+                let since =
+                    |age| messages.with("answer-last-picture", &[("age", messages.seconds(age).into())]);
+                let clauses = Vec::from_iter([state].into_iter().chain(screen.last_picture_age.map(since)));
+                lines.push(clauses.join("; ") + ".");
+            }
+            lines.extend(
+                screen
+                    .shortened
+                    .iter()
+                    .map(|why| messages.with("answer-shortened", &[name(), ("cause", why.into())])),
+            );
         }
-        lines.extend(withheld.iter().map(|denial| format!("Some is left out, because {denial}.")));
-        lines.extend(self.ocr_error.iter().map(|error| format!("Text may be missing: {error}.")));
+        lines.extend(
+            withheld
+                .iter()
+                .map(|it| messages.with("answer-left-out", &[("cause", it.describe(messages).into())])),
+        );
+        lines.extend(
+            self.ocr_error.iter().map(|it| messages.with("answer-text-missing", &[("cause", it.into())])),
+        );
         lines
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{Denial, Provenance};
+use base::messages::Messages;
 use capture::stream::Transcript;
 use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use protocol::status::ScreenState;
@@ -49,7 +50,7 @@ fn describe_incident<S: serde::Serializer>(
     incident: &Option<IncidentSummary>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    incident.as_ref().map(IncidentSummary::text).serialize(serializer)
+    incident.as_ref().map(|it| it.text(&Messages::default())).serialize(serializer)
 }
 
 fn explain_denial<S: serde::Serializer>(denial: &Option<Denial>, serializer: S) -> Result<S::Ok, S::Error> {

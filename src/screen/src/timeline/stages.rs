@@ -9,6 +9,7 @@ use base::evidence::{
     DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, Provenance, SequenceError,
     ToolOutput,
 };
+use base::messages::Messages;
 use base::store::StoreError;
 use base::time_phrase;
 use futures_util::FutureExt;
@@ -191,7 +192,7 @@ impl Timeline {
         };
         Ok(picture.map(|(image, image_url)| {
             let age = Seconds(began.ago());
-            let label = format!("Screen '{screen}' with the first match, {}", time_phrase::format_ago(age.0));
+            let label = format!("Screen '{screen}' with the first match, {}", Messages::default().ago(age.0));
             let citation = Citation {
                 ago: age,
                 age,
@@ -231,7 +232,7 @@ fn describe(found: &TextMatch, stage: TimelineStage) -> TimelineMatch {
         screen: screen.clone(),
         from: *began,
         until: found.occurrence.until().unwrap_or_else(WallTime::now),
-        when: time_phrase::format_ago(began.ago()),
+        when: Messages::default().ago(began.ago()),
         duration: found.occurrence.duration(),
         still_showing: lasted.is_none(),
         times: found.times,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use base::messages::Messages;
 use base::text::quote;
 use protocol::{Rect, ScreenName, Seconds, word_enum};
 use schemars::JsonSchema;
@@ -106,20 +107,20 @@ impl TryFrom<RegionForm> for Region {
 
 impl WatchSpec {
     /// Returns a sentence to speak when the watch fires.
-    pub fn announcement(&self) -> String {
+    pub fn announcement(&self, messages: &Messages) -> String {
         let subject = match (&self.text, &self.regex) {
             (Some(text), _) => format!("\"{text}\""),
-            (None, Some(_)) => "The text that you are watching for".into(),
-            (None, None) => "The image that you are watching for".into(),
+            (None, Some(_)) => messages.get("answer-watched-text"),
+            (None, None) => messages.get("answer-watched-image"),
         };
-        match self.when {
-            Trigger::TextAppears => format!("{subject} has appeared on the screen."),
-            Trigger::TextGoes => format!("{subject} has gone from the screen."),
-            Trigger::Still => {
-                format!("The screen has been still for {} seconds.", self.seconds.unwrap_or_default())
-            }
-            Trigger::SignalLost => "The screen's signal has dropped.".into(),
-        }
+        let id = match self.when {
+            Trigger::TextAppears => "answer-watched-appeared",
+            Trigger::TextGoes => "answer-watched-gone",
+            Trigger::Still => "answer-watched-still",
+            Trigger::SignalLost => "answer-watched-signal",
+        };
+        messages
+            .with(id, &[("subject", subject.into()), ("seconds", self.seconds.unwrap_or_default().into())])
     }
 }
 

@@ -69,7 +69,7 @@ pub fn spell(text: &str, messages: &Messages) -> String {
 /// Says a line of code, in which every sign counts.
 pub fn line(line: &str, messages: &Messages) -> String {
     let mut spoken = Vec::new();
-    let mut last = None;
+    let mut last: Option<&str> = None;
     for next in words(line) {
         spoken.extend(last.filter(|last| needs_space(last, next)).map(|_| messages.get("sign-space")));
         spoken.push(word(next, messages));

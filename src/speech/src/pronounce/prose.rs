@@ -18,7 +18,7 @@ struct Token<'a> {
 
 pub fn line(line: &str, messages: &Messages) -> String {
     let mut spoken = String::new();
-    let mut last_code = None;
+    let mut last_code: Option<&str> = None;
     let mut tokens = line.split_whitespace().map(Token::new).peekable();
     while let Some(Token { before, word, mut after }) = tokens.next() {
         if word.is_empty() && after == "," {

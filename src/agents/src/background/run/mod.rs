@@ -122,7 +122,8 @@ impl<'a> AgentLoop<'a> {
         }
         let tools = self.agent.tools.specs(Agent::Background);
         self.prepare_context(&tools).await?;
-        let messages = [&[Message::System(prompts::SYSTEM.into())], &self.context.messages[..]].concat();
+        let messages =
+            [&[Message::System(self.agent.instructions.clone())], &self.context.messages[..]].concat();
         let (Reply { text, mut calls }, role) = match self.ask_model(messages, tools).await? {
             Ok((reply, role)) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => (reply, role),
             Err(error) if !error.is_cut_off() => return Err(error.into()),

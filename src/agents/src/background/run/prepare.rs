@@ -65,7 +65,7 @@ impl AgentLoop<'_> {
     }
 
     async fn compact(&mut self, host: &Capabilities, tools: &[ToolSpec]) -> Result<(), StepExit> {
-        let budget = compaction::token_budget(host.context_tokens, prompts::SYSTEM, tools);
+        let budget = compaction::token_budget(host.context_tokens, &self.agent.instructions, tools);
         if !compaction::is_full(&self.context.messages, budget) {
             return Ok(());
         }

@@ -64,7 +64,7 @@ pub enum Activity {
 impl Conversation {
     pub(super) fn begin(&mut self, request: TurnRequest) {
         let start = if request.origin == TurnOrigin::Button { Turn::read_out } else { Turn::begin };
-        let (turn, effects) = start(request.message.clone());
+        let (turn, effects) = start(request.message.clone(), self.params.messages.clone());
         if effects.iter().any(|effect| matches!(effect, turn::Effect::Ask { .. })) {
             self.effects.push(Effect::Prefetch(request.clone()));
         }
@@ -234,10 +234,11 @@ impl Conversation {
         if outcome.state != ChatState::Completed {
             self.interrupt_provider();
         }
-        if let Some(failure) = &outcome.error
+        if let Some(remark) =
+            outcome.error.as_ref().map(|it| spoken_errors::for_speech(it, &self.params.messages))
             && let Some(reply) = self.active_reply()
         {
-            reply.push_remark(spoken_errors::for_speech(failure));
+            reply.push_remark(&remark);
         }
         let Some(active) = self.active.take() else { return };
         let id = active.request.id.clone();

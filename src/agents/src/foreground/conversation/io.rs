@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base::clock::Zone;
 use base::evidence::{DeliveryMode, Provenance};
+use base::messages::Messages;
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo, RequestId};
 use screen::replay::HeldFrame;
@@ -24,6 +25,7 @@ pub struct ConversationParams {
     pub tts_source: TtsSource,
     /// The names of the tools that are not read-only.
     pub acting_tools: Vec<&'static str>,
+    pub messages: Messages,
 }
 
 /// Either the box or the provider synthesises the model's speech.
@@ -144,7 +146,7 @@ pub enum WakeAction {
     /// Reads out what last changed on the screen, in a turn with this id.
     ReadOut(RequestId),
     /// Only says why the box cannot listen.
-    Refuse(&'static str),
+    RefuseAsPaused,
 }
 
 /// The claimed updates that are still valid, ready to deliver.

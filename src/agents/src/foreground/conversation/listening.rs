@@ -50,9 +50,11 @@ impl Conversation {
                 self.effects.push(Effect::Chime(Chime::Listening));
             }
             // This press only asked the box to stop talking.
-            WakeAction::ReadOut(_) | WakeAction::Refuse(_) if was_talking => {}
+            WakeAction::ReadOut(_) | WakeAction::RefuseAsPaused if was_talking => {}
             WakeAction::ReadOut(id) => self.enqueue_local(id, READ_OUT_QUESTION.into(), TurnOrigin::Button),
-            WakeAction::Refuse(why) => self.announce(Some(Chime::Fault), why),
+            WakeAction::RefuseAsPaused => {
+                self.announce(Some(Chime::Fault), &self.params.messages.get("button-still-paused"))
+            }
         }
     }
 
@@ -141,7 +143,7 @@ impl Conversation {
     pub(super) fn fail_listening(&mut self, failure: &ErrorInfo) {
         if self.is_listening() {
             tracing::warn!(code = failure.code, "no longer listening: {}", failure.message);
-            self.announce(Some(Chime::Fault), spoken_errors::for_speech(failure));
+            self.announce(Some(Chime::Fault), &spoken_errors::for_speech(failure, &self.params.messages));
         }
     }
 

@@ -99,10 +99,11 @@ impl Conversation {
             standpoint: Default::default(),
         };
         self.effects.push(Effect::Register(request.clone()));
+        let messages = self.params.messages.clone();
         if has_model && !is_verbatim {
-            return self.begin_with(request, Turn::announce(message, fallback));
+            return self.begin_with(request, Turn::announce(message, fallback, messages));
         }
-        self.begin_with(request, Turn::verbatim(message, &fallback));
+        self.begin_with(request, Turn::verbatim(message, &fallback, messages));
         // A hosted model learns what the firmware said only from a new session's history.
         if self.params.tts_source == TtsSource::Provider {
             self.close_session();

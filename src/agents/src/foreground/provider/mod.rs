@@ -9,7 +9,7 @@ mod local;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::config::{ProviderConfig, VoiceConfig};
+use base::config::{Config, ProviderConfig};
 use hosted::HostedProvider;
 #[cfg(feature = "testing")]
 pub use hosted::fuzz;
@@ -23,8 +23,9 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::history::History;
-use super::spoken_errors;
 use super::turn::ModelFailure;
+use super::{prompt, spoken_errors};
+use crate::instructions;
 use crate::tools::Registry;
 
 /// This holds twenty seconds of audio, which is more than connecting may take, so no speech is lost.
@@ -125,22 +126,30 @@ struct SessionChannel {
 
 impl Provider {
     pub fn new(
-        voice: &VoiceConfig,
+        Config { voice, language, .. }: &Config,
         models: Models,
         stt: Option<Arc<Stt>>,
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
     ) -> Self {
-        let (config, handshake): (_, fn(&_, &_, _) -> _) = match voice.provider.clone() {
+        let instructions = instructions::in_language(prompt::SYSTEM, language.as_ref());
+        let (config, handshake): (_, fn(&_, &_, &_, _) -> _) = match voice.provider.clone() {
             ProviderConfig::Local => {
                 let end_of_turn = voice.end_of_turn;
-                return Self::Local(Arc::new(LocalProvider { models, stt, tools, eyes, end_of_turn }));
+                return Self::Local(Arc::new(LocalProvider {
+                    models,
+                    stt,
+                    tools,
+                    eyes,
+                    end_of_turn,
+                    instructions,
+                }));
             }
             ProviderConfig::OpenAi(config) => (config, hosted::openai::handshake),
             ProviderConfig::Gemini(config) => (config, hosted::gemini::handshake),
         };
         let renderer = TextOnlyRenderer::new(models);
-        Self::Hosted(Arc::new(HostedProvider { config, handshake, tools, eyes, renderer }))
+        Self::Hosted(Arc::new(HostedProvider { config, handshake, tools, eyes, renderer, instructions }))
     }
 
     pub fn has_stt(&self) -> bool {

@@ -8,16 +8,19 @@ use super::{Author, Effect, ModelFailure, SearchState, Turn, TurnJob, TurnPhase}
 use crate::foreground::intent::may_be_about_screen;
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::foreground::spoken_errors;
+use crate::tasks::PlainReply;
 use crate::tools;
-
-pub const NOTHING_FOUND: &str = "I found nothing about that in the screen's recording.";
-pub const SEARCH_INCOMPLETE: &str = "I could not finish looking through the screen's recording.";
-const NO_MATCH: &str = "I found nothing about that.";
 
 impl Turn {
     pub(super) fn on_model_failure(&mut self, failure: ModelFailure) {
         if let Some(fallback) = self.fallback.take().filter(|_| self.answer.streamed().is_empty()) {
             return self.finish_with(&fallback);
+        }
+        // Whoever says "stop" does not want the screen read out.
+        if matches!(failure, ModelFailure::Absent)
+            && PlainReply::parse(&self.question) == Some(PlainReply::Stop)
+        {
+            return self.finish_with(&self.messages.get("answer-stopped"));
         }
         let can_read = matches!(failure, ModelFailure::Absent)
             || self.has_replayed()
@@ -47,17 +50,25 @@ impl Turn {
         verdict: Result<(), Denial>,
     ) {
         let OcrAnswer { text: read, citations, provenance, .. } = answer;
+        let messages = &self.messages;
         let (mut text, spoken) = match why {
             Some(why) => (
-                format!("{read}\n{}, so this answer comes from OCR.", spoken_errors::for_text(&why)),
-                format!("{read}\n{} I read the screen myself.", spoken_errors::for_speech(&why)),
+                format!("{read}\n{}", spoken_errors::for_text(&why, messages)),
+                format!(
+                    "{read}\n{} {}",
+                    spoken_errors::for_speech(&why, messages),
+                    messages.get("fault-read-myself")
+                ),
             ),
             None => (read.clone(), read),
         };
         if let Err(denial) = verdict {
             self.is_private = true;
             self.effects.push(Effect::KeepPrivate);
-            text += &format!("\nThis answer is not kept, because {denial}.");
+            text.extend([
+                "\n",
+                &messages.with("answer-not-kept", &[("cause", denial.describe(messages).into())]),
+            ]);
         }
         self.cite(citations);
         self.say_own_text(&text, &spoken);
@@ -79,23 +90,25 @@ impl Turn {
     pub(super) fn conclude(&mut self) {
         self.cite_quotes();
         if let Some(denial) = self.denial.take() {
-            let written = format!("A screen was kept from the model, because {denial}.");
-            let spoken = format!(
-                "I left out a screen, because {} is on the deny list.",
-                denial.phrase().unwrap_or_default()
-            );
+            let values = [
+                ("cause", denial.describe(&self.messages).into()),
+                ("phrase", denial.phrase().unwrap_or_default().into()),
+            ];
+            let [written, spoken] = ["answer-kept-from-model", "answer-kept-from-model-spoken"]
+                .map(|id| self.messages.with(id, &values));
             self.say_own_text(&written, &spoken);
             return self.finish(ChatState::Completed, None);
         }
-        let remark = match self.search {
-            SearchState::NothingYet if self.has_replayed() => NOTHING_FOUND,
-            SearchState::Abandoned if self.has_replayed() => SEARCH_INCOMPLETE,
-            SearchState::NothingYet | SearchState::Abandoned => NO_MATCH,
+        let id = match self.search {
+            SearchState::NothingYet if self.has_replayed() => "answer-not-in-recording",
+            SearchState::Abandoned if self.has_replayed() => "answer-search-incomplete",
+            SearchState::NothingYet | SearchState::Abandoned => "answer-no-match",
             SearchState::NotStarted | SearchState::Answered => {
                 return self.finish(ChatState::Completed, None);
             }
         };
-        self.say_own_text(remark, remark);
+        let remark = self.messages.get(id);
+        self.say_own_text(&remark, &remark);
         self.finish(ChatState::Completed, None);
     }
 

@@ -22,6 +22,7 @@ use std::collections::VecDeque;
 
 use base::clock::Timestamp;
 use base::evidence::{AUTHORIZED_FIELD, DeliveryMode, Denial, Provenance};
+use base::messages::Messages;
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, TurnJob};
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo, Trust};
@@ -74,6 +75,7 @@ enum Reminder {
 pub struct Turn {
     /// The user's latest words.
     question: String,
+    messages: Messages,
     /// The text to say if the model says nothing, in a turn that gives a task update.
     fallback: Option<String>,
     phase: TurnPhase,
@@ -105,21 +107,21 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn begin(question: String) -> (Self, Vec<Effect>) {
+    pub fn begin(question: String, messages: Messages) -> (Self, Vec<Effect>) {
         match SlashCommand::parse(&question) {
-            Some(command) => Self::without_model(question, TurnJob::RunCommand(command)),
-            None => Self::new(question).start(Self::ask),
+            Some(command) => Self::without_model(question, TurnJob::RunCommand(command), messages),
+            None => Self::new(question, messages).start(Self::ask),
         }
     }
 
     /// Begins a turn in which the model puts a task update into its own words.
-    pub fn announce(update: String, fallback: String) -> (Self, Vec<Effect>) {
-        Self { fallback: Some(fallback), ..Self::new(update) }.start(Self::ask)
+    pub fn announce(update: String, fallback: String, messages: Messages) -> (Self, Vec<Effect>) {
+        Self { fallback: Some(fallback), ..Self::new(update, messages) }.start(Self::ask)
     }
 
     /// Begins a turn that says exactly `text`.
-    pub fn verbatim(update: String, text: &str) -> (Self, Vec<Effect>) {
-        Self::new(update).start(|turn| turn.finish_with(text))
+    pub fn verbatim(update: String, text: &str, messages: Messages) -> (Self, Vec<Effect>) {
+        Self::new(update, messages).start(|turn| turn.finish_with(text))
     }
 
     fn start(mut self, first: impl FnOnce(&mut Self)) -> (Self, Vec<Effect>) {
@@ -129,17 +131,18 @@ impl Turn {
     }
 
     /// Begins a turn that says what last changed on the screen, without a model.
-    pub fn read_out(question: String) -> (Self, Vec<Effect>) {
-        Self::without_model(question, TurnJob::ReadOut)
+    pub fn read_out(question: String, messages: Messages) -> (Self, Vec<Effect>) {
+        Self::without_model(question, TurnJob::ReadOut, messages)
     }
 
-    fn without_model(question: String, work: TurnJob) -> (Self, Vec<Effect>) {
-        (Self { phase: TurnPhase::Reading(None), ..Self::new(question) }, vec![Effect::Start(work)])
+    fn without_model(question: String, work: TurnJob, messages: Messages) -> (Self, Vec<Effect>) {
+        (Self { phase: TurnPhase::Reading(None), ..Self::new(question, messages) }, vec![Effect::Start(work)])
     }
 
-    fn new(question: String) -> Self {
+    fn new(question: String, messages: Messages) -> Self {
         Self {
             question,
+            messages,
             fallback: None,
             phase: TurnPhase::Asking,
             steps: 0,

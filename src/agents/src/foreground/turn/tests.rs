@@ -5,12 +5,14 @@ use base::evidence::{MAX_SEQUENCE_LIFETIME, ToolOutput};
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::fallback_replies::{NOTHING_FOUND, SEARCH_INCOMPLETE};
 use super::*;
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::tools::ToolError;
 
 /// A turn on virtual time, with a record of its effects.
+const NOTHING_FOUND: &str = "I found nothing about that in the screen's recording.";
+const SEARCH_INCOMPLETE: &str = "I could not finish looking through the screen's recording.";
+
 struct Bench {
     turn: Turn,
     now: Timestamp,
@@ -19,7 +21,7 @@ struct Bench {
 
 impl Bench {
     fn new(question: &str) -> Self {
-        let (turn, effects) = Turn::begin(question.into());
+        let (turn, effects) = Turn::begin(question.into(), Messages::default());
         Self { turn, now: Timestamp::default(), effects }
     }
 

@@ -3,29 +3,8 @@
 use protocol::{RequestId, TaskId};
 
 use super::{Authority, TaskTable};
-use crate::tasks::TaskError;
 use crate::tasks::task::{Consent, ConsentQuestion, Permission, TaskPhase};
-
-/// An answer counts only if, fillers aside, all its words are in this list or all are in `NO_WORDS`.
-const YES_WORDS: &[&str] = &[
-    "yes",
-    "yeah",
-    "yep",
-    "ok",
-    "okay",
-    "sure",
-    "confirm",
-    "confirmed",
-    "allow",
-    "allowed",
-    "proceed",
-    "ahead",
-    "ja",
-    "oui",
-];
-const NO_WORDS: &[&str] = &["no", "nope", "stop", "cancel", "don't", "deny", "nein", "non"];
-const FILLER_WORDS: &[&str] =
-    &["please", "go", "do", "it", "that", "i", "thanks", "thank", "you", "bitte", "merci"];
+use crate::tasks::{PlainReply, TaskError};
 
 impl TaskTable {
     pub fn ask(&mut self, id: TaskId, permission: Permission, text: String) {
@@ -90,9 +69,9 @@ impl TaskTable {
 
     /// Answers the question with the user's own words. A no cancels the task.
     pub fn answer(&mut self, id: TaskId, words: &str) -> Result<(), TaskError> {
-        match parse_yes_no(words).ok_or(TaskError::NeitherYesNorNo)? {
-            true => self.allow().map(drop).ok_or(TaskError::NotWaiting),
-            false => self.cancel(id),
+        match PlainReply::parse(words).ok_or(TaskError::NeitherYesNorNo)? {
+            PlainReply::Yes => self.allow().map(drop).ok_or(TaskError::NotWaiting),
+            PlainReply::No | PlainReply::Stop => self.cancel(id),
         }
     }
 
@@ -123,31 +102,6 @@ impl TaskTable {
             && self.interruption().is_none()
         {
             self.enter(id, TaskPhase::Running { applied, asking });
-        }
-    }
-}
-
-/// Returns `None` unless the answer is an unambiguous yes or no.
-fn parse_yes_no(answer: &str) -> Option<bool> {
-    let answer = answer.to_lowercase().replace('’', "'");
-    let words = answer.split(|c: char| !c.is_alphanumeric() && c != '\'');
-    let words: Vec<_> = words.filter(|word| !word.is_empty() && !FILLER_WORDS.contains(word)).collect();
-    let are_all = |among: &[&str]| !words.is_empty() && words.iter().all(|word| among.contains(word));
-    if are_all(YES_WORDS) && !answer.contains('?') { Some(true) } else { are_all(NO_WORDS).then_some(false) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_plain_yes_or_no_is_an_answer() {
-        for (answers, meaning) in [
-            (&["Yes.", "yes, please go ahead", "OK!", "Ja, bitte"][..], Some(true)),
-            (&["No.", "No, don’t do that", "stop"], Some(false)),
-            (&["", "please", "Yes, but not now", "yes no", "No, turn it off", "Okay?", "yesterday"], None),
-        ] {
-            answers.iter().for_each(|answer| assert_eq!(parse_yes_no(answer), meaning, "{answer}"));
         }
     }
 }

@@ -18,6 +18,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use base::clock::Timestamp;
+use base::messages::Messages;
 pub use delivery::{TaskUpdates, UpdatesPending};
 use protocol::{TaskId, TaskView};
 
@@ -27,10 +28,6 @@ use super::task::{Consent, NotifyState, Resumption, Task, TaskPhase, WaitReason}
 pub const MAX_WAITING: usize = 100;
 /// This limit also counts the ended tasks whose results have not been delivered.
 const MAX_IN_MEMORY: usize = 1000;
-const UNKNOWN_COMPLETION: &str =
-    "The service stopped while this task was running, so its completion is unknown. It was not run again.";
-const CANCELLED_UNSTARTED: &str = "It was cancelled before it began.";
-const CANCELLED_MIDWAY: &str = "It was cancelled part of the way through. What it had done stays done.";
 
 /// The task that the agent is to run next.
 #[derive(Debug, Clone, PartialEq)]
@@ -54,6 +51,12 @@ pub enum RunOutcome {
     Paused(WaitReason),
     /// The task was cancelled, or the service is stopping.
     Interrupted,
+}
+
+impl RunOutcome {
+    pub fn not_begun(cause: &impl ToString, messages: &Messages) -> Self {
+        Self::Failed(messages.with("agent-not-begun", &[("cause", cause.to_string().into())]))
+    }
 }
 
 /// Who is behind a new goal or an answer.
@@ -85,13 +88,14 @@ pub struct TaskTable {
     last_update_at: Timestamp,
     /// The number of updates so far that were worth waking the box for.
     batch: u64,
+    pub messages: Messages,
 }
 
 impl TaskTable {
     /// Rebuilds the table from stored tasks. No run or delivery survives a restart.
-    pub fn restore(stored: Vec<Task>, last_id: TaskId, now: Timestamp) -> Self {
+    pub fn restore(stored: Vec<Task>, last_id: TaskId, now: Timestamp, messages: Messages) -> Self {
         let tasks = stored.into_iter().map(|task| (task.id, task)).collect();
-        let mut table = Self { tasks, last_id, now, last_update_at: now, ..Self::default() };
+        let mut table = Self { tasks, last_id, now, last_update_at: now, messages, ..Self::default() };
         table.batch = table.tasks.values().any(Task::has_ended).into();
         while let Some(id) = table.running().map(|task| task.id) {
             table.end_run(id, RunOutcome::Interrupted);
@@ -161,9 +165,11 @@ impl TaskTable {
     pub fn cancel(&mut self, id: TaskId) -> Result<(), TaskError> {
         let task = self.task_mut(id)?;
         match task.phase {
-            TaskPhase::Queued => self.enter(id, TaskPhase::Cancelled(CANCELLED_UNSTARTED.into())),
+            TaskPhase::Queued => {
+                self.enter(id, TaskPhase::Cancelled(self.messages.get("agent-cancelled-unstarted")))
+            }
             TaskPhase::Paused(_) | TaskPhase::Resuming(_) => {
-                self.enter(id, TaskPhase::Cancelled(CANCELLED_MIDWAY.into()))
+                self.enter(id, TaskPhase::Cancelled(self.messages.get("agent-cancelled-midway")))
             }
             TaskPhase::Running { .. } | TaskPhase::Cancelling => task.enter(TaskPhase::Cancelling),
             _ => _ = task.notify.take_if(|state| *state != NotifyState::Delivering),
@@ -222,8 +228,10 @@ impl TaskTable {
 
     pub fn end_run(&mut self, id: TaskId, outcome: RunOutcome) {
         let phase = match (self.interruption(), outcome) {
-            (Some(Interruption::Cancel), _) => TaskPhase::Cancelled(CANCELLED_MIDWAY.into()),
-            (_, RunOutcome::Interrupted) => TaskPhase::Failed(UNKNOWN_COMPLETION.into()),
+            (Some(Interruption::Cancel), _) => {
+                TaskPhase::Cancelled(self.messages.get("agent-cancelled-midway"))
+            }
+            (_, RunOutcome::Interrupted) => TaskPhase::Failed(self.messages.get("agent-service-stopped")),
             // The outcome is for a goal that no longer holds.
             (Some(Interruption::Steer { .. }), _) => TaskPhase::Resuming(Resumption::Revised),
             (None, RunOutcome::Completed(result)) => TaskPhase::Completed(result),

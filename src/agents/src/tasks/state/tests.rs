@@ -187,7 +187,7 @@ impl World {
         let outstanding = self.disk.values().filter(|task| !task.has_ended() || task.notify.is_some());
         let stored = outstanding
             .map(|task| Task { notify: task.notify.and(Some(NotifyState::Queued)), ..task.clone() });
-        self.table = TaskTable::restore(stored.collect(), last, Timestamp::default());
+        self.table = TaskTable::restore(stored.collect(), last, Timestamp::default(), Messages::default());
     }
 
     fn act(&mut self, choice: u8, id: TaskId, goal: String) {

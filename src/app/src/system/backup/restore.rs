@@ -8,6 +8,7 @@ use agents::tasks::Tasks;
 use base::config::{PrivacyChoices, RestoredSettings, SETTINGS_FILE, Settings};
 use base::disk;
 use base::events::EventBus;
+use base::messages::Messages;
 use base::privacy::PrivacyPause;
 use base::store::{self, DATABASE_FILE, REPLACED_FOLDER, Store, StoreError};
 use bytes::Bytes;
@@ -150,7 +151,9 @@ async fn prepare_database(staging: &Path, live_pause: &PrivacyPause) -> Result<(
     }
 
     // A task from last month must not start typing on today's screen.
-    let tasks = Tasks::load(store.clone(), EventBus::default()).await.map_err(|error| damaged(&error))?;
+    let tasks = Tasks::load(store.clone(), EventBus::default(), Messages::default())
+        .await
+        .map_err(|error| damaged(&error))?;
     for task in tasks.outstanding() {
         tasks.cancel(task.id).await.map_err(|error| damaged(&error))?;
     }

@@ -12,6 +12,7 @@ use super::boot_file::{BootEntry, BootFile, BootKey};
 use super::error::EntryError;
 use super::ssh;
 use super::wifi::{self, Country, Password, Ssid};
+use crate::language;
 
 const ZONEINFO_FOLDER: &str = "/usr/share/zoneinfo";
 
@@ -81,16 +82,15 @@ pub async fn settings(file: &mut BootFile, settings: &Settings) -> Result<(), Se
     });
     let mut pending: Vec<_> = keyed.collect();
     // The keys are first tried together, for those that need each other.
-    if pending.is_empty()
-        || settings.change(pending.iter().map(|(key, entry)| (key, to_json(&entry.value)))).await.is_ok()
-    {
+    let all = Vec::from_iter(pending.iter().map(|(key, entry)| (key.clone(), to_json(&entry.value))));
+    if pending.is_empty() || change(settings, all).await.is_ok() {
         return Ok(());
     }
     loop {
         let before = pending.len();
         for (key, entry) in &mut pending {
-            entry.problem = match settings.change([(&key, to_json(&entry.value))]).await {
-                Ok(_) => None,
+            entry.problem = match change(settings, vec![(key.clone(), to_json(&entry.value))]).await {
+                Ok(()) => None,
                 Err(why @ (SettingsError::Invalid(_) | SettingsError::Overridden { .. })) => {
                     Some(EntryError::Setting(why.to_string()))
                 }
@@ -102,6 +102,11 @@ pub async fn settings(file: &mut BootFile, settings: &Settings) -> Result<(), Se
             return Ok(());
         }
     }
+}
+
+async fn change(settings: &Settings, changes: Vec<(String, Value)>) -> Result<(), SettingsError> {
+    language::check_changes(settings, &changes).await?;
+    settings.change(changes).await.map(drop)
 }
 
 /// The configuration parses numbers and flags from text, so only a list needs converting.

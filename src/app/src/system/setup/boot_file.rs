@@ -152,6 +152,7 @@ fn parse_key(section: &str, label: &str) -> Result<BootKey, LineError> {
         ("wifi_country", BootKey::WifiCountry),
         ("ssh_key", BootKey::Ssh),
         ("time_zone", BootKey::TimeZone),
+        ("language", setting("language")),
         ("token", setting("http.token")),
         ("model_url", setting("model.url")),
         ("model_host", setting("model.url")),

@@ -177,3 +177,13 @@ async fn what_cannot_be_stored_stays_in_the_file() {
     assert!(apply_boot_files(card.folder.path(), &nowhere, &card.settings).await.is_err());
     assert_eq!(card.read("afterimage.txt"), filled_in());
 }
+
+#[tokio::test]
+async fn a_language_is_taken_in_only_if_its_data_is_there() {
+    let card = Card::new();
+    let report = card.boot("language = zxx\nreplay.seconds = 30").await;
+    assert_eq!(report.taken, ["replay.seconds"]);
+    assert!(card.read("afterimage.txt").contains("espeak-ng has no voice for the language 'zxx'"));
+    card.boot(TEMPLATE.replace("\nlanguage =", "\nlanguage = de-AT")).await;
+    assert_eq!(card.settings.config().language.unwrap().code(), "de");
+}

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use base::evidence::{Denial, Provenance};
+use base::messages::Messages;
 use base::privacy::Redactor;
 use ocr::OcrPage;
 use protocol::{Citation, IncidentCause};
@@ -99,11 +100,11 @@ impl Block {
         let coverage = &findings.coverage;
         self.evidence.provenance.merge(coverage.provenance());
         self.evidence.denial.clone_from(&coverage.withheld);
-        findings.caveats().into_iter().for_each(|caveat| self.add_note(caveat));
+        findings.caveats(&Messages::default()).into_iter().for_each(|caveat| self.add_note(caveat));
         let mut unread = Vec::from_iter(&coverage.unread);
         unread.sort_by_key(|span| std::cmp::Reverse(span.duration));
         for span in unread.into_iter().take(MAX_UNREAD_SPANS) {
-            let on = findings.on_screen(&span.screen);
+            let on = findings.on_screen(&span.screen, &Messages::default());
             self.add_note(format!("Not read{on}: {} from {} ago.", span.duration, span.ago));
         }
     }
@@ -115,7 +116,7 @@ impl Block {
             self.question.is_about_error || focus == Focus::Wide && is_recent && !self.follows_another()
         };
         if let Some(incident) = incident.filter(is_topical) {
-            self.add_note(incident.text());
+            self.add_note(incident.text(&Messages::default()));
             self.evidence.provenance.merge(incident.provenance);
         }
     }
@@ -146,7 +147,7 @@ impl Block {
         let part = if is_backdrop || self.follows_another() { ", in part" } else { "" };
         self.lines.push(format!(
             "On the screen {when}{}{part}:{}",
-            findings.on_screen(name),
+            findings.on_screen(name, &Messages::default()),
             rows::barred(&quoted)
         ));
         let citation = Citation { text: quoted.join("\n"), ..findings.cite(screen) };
@@ -208,5 +209,11 @@ fn describe(findings: &ReplayFindings, moment: &Finding) -> String {
     let focus = &rows[moment.found.excerpt.focus];
     let doubts = doubtful.iter().filter(|it| it.word.contains(char::is_numeric) && focus.contains(&it.word));
     let doubts = String::from_iter(doubts.take(MAX_DOUBTS).map(|doubt| format!("  [{doubt}]")));
-    format!("{}{}:{}{doubts}", moment.timing(), findings.on_screen(screen), rows::barred(&rows))
+    let english = &Messages::default();
+    format!(
+        "{}{}:{}{doubts}",
+        moment.timing(english),
+        findings.on_screen(screen, english),
+        rows::barred(&rows)
+    )
 }

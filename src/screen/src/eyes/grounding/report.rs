@@ -1,5 +1,6 @@
 //! Words the companion's report for the block.
 
+use base::messages::WordList;
 use base::privacy::Redactor;
 use base::text::{FuzzyPhrase, terms, truncate_chars};
 use serde::Serialize;
@@ -9,15 +10,17 @@ use crate::companion_link::{CompanionReport, Window};
 
 const MAX_REPORTED_CHARS: usize = 300;
 const MAX_NAMED_FILES: usize = 10;
-/// In a question with one of these words, "this" means the selected files.
-const FILE_KEYWORDS: &[&str] = &["file", "pdf", "document", "selected", "vault"];
+
+static FILE_WORDS: WordList = WordList::new("word-file");
+static VAULT_WORDS: WordList = WordList::new("word-vault");
 
 /// If the file manager is not in front, only the word "vault" is a sure sign of a question about files.
 pub fn is_about_files(question: &str, report: &CompanionReport) -> bool {
-    let keywords = if report.shows_files() { FILE_KEYWORDS } else { &["vault"] };
+    let mut keywords =
+        VAULT_WORDS.phrases(None).chain(FILE_WORDS.phrases(None).filter(|_| report.shows_files()));
     let terms = terms(question);
     !report.selected().is_empty()
-        && keywords.iter().filter_map(|it| FuzzyPhrase::new(it)).any(|it| it.matches(&terms))
+        && keywords.any(|it| FuzzyPhrase::new(&it.join(" ")).is_some_and(|it| it.matches(&terms)))
 }
 
 #[derive(Serialize)]

@@ -1,9 +1,11 @@
 //! Takes from a question what can be looked for: its words, a time, and whether it is about an error.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use base::messages::{OWN_WORDS, WordList, Wording};
 use base::text::{STOP_WORDS, is_unspaced, terms};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -12,25 +14,19 @@ use uuid::Uuid;
 use super::severity;
 
 const MAX_WORDS: usize = 16;
-/// People ask with these words, and do not mean that they were on the screen.
-const FILLER: &str = "why how when where who were there something anything just now ago say said says saw see \
-    seen show shown shows showing tell read screen happen happened appear appeared flash flashed pop popped up keep \
-    keeps go went had have has can could would with from at earlier last please mean means again miss missed get got \
-    couldn didn doesn isn wasn wouldn ll";
-/// These name the kind of thing that is meant. It seldom has the word in it.
-const FORMS: &str =
-    "message toast tooltip dialog popup banner alert notification prompt window box line text";
-const TROUBLE: &str = "wrong problem problems trouble broke broken reboot reboots rebooting rebooted restart \
-    restarts restarting restarted reset resets resetting hang hangs hung froze frozen stuck";
+/// "Il y a environ" has this many words.
+const MAX_WORDS_BEFORE_TIME: usize = 4;
 /// A word that only names a kind of thing weighs this much, against 1 for all the others together.
 const GENERIC_WEIGHT: f32 = 0.15;
 /// A word that no line has may be in another language, or said in another way, so it counts for less.
 const ABSENT_WEIGHT: f32 = 0.5;
 
-static IGNORED: LazyLock<Vec<String>> =
-    LazyLock::new(|| terms(&format!("{} {FILLER}", STOP_WORDS.join(" "))));
-static FORM_TERMS: LazyLock<Vec<String>> = LazyLock::new(|| terms(FORMS));
-static TROUBLE_TERMS: LazyLock<Vec<String>> = LazyLock::new(|| terms(TROUBLE));
+static FILLER: WordList = WordList::new("word-filler");
+static FORMS: WordList = WordList::new("word-form");
+static TROUBLE: WordList = WordList::new("word-trouble");
+static SECONDS: WordList = WordList::new("word-seconds");
+static BEFORE_TIME: WordList = WordList::new("word-before-time");
+static AFTER_TIME: WordList = WordList::new("word-after-time");
 static ENDINGS: LazyLock<Vec<String>> = LazyLock::new(|| terms("ing ed es s"));
 
 #[derive(Debug, Clone, Default)]
@@ -80,17 +76,25 @@ impl Question {
     pub fn new(text: &str) -> Self {
         let mut typed = Vec::from_iter(text.split_whitespace());
         let time = take_time(&mut typed);
-        let all = terms(&typed.join(" "));
-        let is_about_error = severity::of(&all) > 0.0 || all.iter().any(|it| TROUBLE_TERMS.contains(it));
+        let wording = Wording::new(text);
+        let is_about_error = severity::of(&terms(&typed.join(" "))) > 0.0 || wording.has(&TROUBLE);
+        // Bare keywords have no language, and must not be lost as another's small words.
+        let wording = wording.or_english();
         let mut words = Vec::<Word>::new();
         for typed in typed.iter().flat_map(|it| it.split(|it: char| !it.is_alphanumeric())) {
             let is_code = typed.contains(char::is_numeric);
             let is_telling =
                 is_code || typed.contains(is_unspaced) || typed.chars().count() > 2 || is_short_name(typed);
-            for term in terms(typed).into_iter().filter(|it| is_telling && (is_code || !IGNORED.contains(it)))
-            {
+            if !is_telling || words.len() == MAX_WORDS {
+                continue;
+            }
+            let word = wording.part(typed);
+            if word.is(&FILLER) || word.is(&OWN_WORDS) || STOP_WORDS.contains(&&*typed.to_lowercase()) {
+                continue;
+            }
+            for term in terms(typed) {
                 if words.len() < MAX_WORDS && words.iter().all(|known| known.term != term) {
-                    words.push(Word::new(term, is_code));
+                    words.push(Word::new(term, is_code, word.is(&FORMS) || word.is(&TROUBLE)));
                 }
             }
         }
@@ -132,17 +136,25 @@ fn inner_terms(text: &str) -> Vec<String> {
 
 /// Removes a phrase such as "12 seconds ago". One with a fraction names a frame, and is taken as exact.
 fn take_time(words: &mut Vec<&str>) -> Option<AskedTime> {
-    let is = |word: &str, any: &[&str]| {
-        any.iter().any(|it| word.trim_end_matches(|it: char| !it.is_alphabetic()).eq_ignore_ascii_case(it))
+    let is = |span: &Range<usize>, list| {
+        words.get(span.clone()).is_some_and(|words| Wording::in_any_language(&words.join(" ")).is(list))
     };
-    let (at, time) = words.array_windows().enumerate().find_map(|(at, [number, unit, last])| {
-        let is_phrase = is(unit, &["s", "sec", "secs", "second", "seconds"]) && is(last, &["ago", "back"]);
-        let ago = Duration::try_from_secs_f64(number.parse().ok().filter(|_| is_phrase)?).ok()?;
-        let slack =
-            if number.contains('.') { Duration::from_millis(300) } else { AskedTime::rough(ago).slack };
-        Some((at, AskedTime { ago, slack }))
+    let (span, time) = words.iter().enumerate().find_map(|(at, number)| {
+        let ago = Duration::try_from_secs_f64(number.replace(',', ".").parse().ok()?).ok()?;
+        is(&(at + 1..at + 2), &SECONDS).then_some(())?;
+        let before = (at.saturating_sub(MAX_WORDS_BEFORE_TIME)..at)
+            .map(|start| start..at)
+            .find(|it| is(it, &BEFORE_TIME));
+        let after = || [at + 2..at + 3, at + 2..at + 4].into_iter().find(|it| is(it, &AFTER_TIME));
+        let marker = before.or_else(after)?;
+        let slack = if number.contains(['.', ',']) {
+            Duration::from_millis(300)
+        } else {
+            AskedTime::rough(ago).slack
+        };
+        Some((marker.start.min(at)..marker.end.max(at + 2), AskedTime { ago, slack }))
     })?;
-    words.drain(at..at + 3);
+    words.drain(span);
     Some(time)
 }
 
@@ -154,12 +166,10 @@ impl AskedTime {
 }
 
 impl Word {
-    fn new(term: String, is_code: bool) -> Self {
+    fn new(term: String, is_code: bool, names_kind: bool) -> Self {
         let stems = ENDINGS.iter().filter_map(|ending| term.strip_suffix(ending.as_str()));
         let stem = stems.map(str::len).find(|stem| *stem >= 4).unwrap_or(term.len());
-        let is_generic = FORM_TERMS.contains(&term)
-            || TROUBLE_TERMS.contains(&term)
-            || severity::of(std::slice::from_ref(&term)) > 0.0;
+        let is_generic = names_kind || severity::of(std::slice::from_ref(&term)) > 0.0;
         Self { term, stem, is_generic, is_code }
     }
 
@@ -228,5 +238,21 @@ mod tests {
     fn the_words_within_a_name_count() {
         let rows = ["sh: frob: command not found", "java.io.FileNotFoundException: a.cfg"].map(String::from);
         assert_eq!(Question::new("which file was not found?").focus(&rows), 1);
+    }
+
+    #[test]
+    fn a_question_is_understood_in_each_language() {
+        for text in [
+            "What went wrong 12 seconds ago?",
+            "Was ist vor 12 Sekunden schiefgegangen?",
+            "Quel était le problème il y a 12 secondes ?",
+            "¿Qué problema hubo hace 12 segundos?",
+        ] {
+            let question = Question::new(text);
+            assert!(question.is_about_error && !question.has_keywords(), "{question:?}");
+            assert_eq!(question.time, Some(AskedTime::rough(Duration::from_secs(12))), "{text}");
+        }
+        assert_eq!(Question::new("Was war 12 Sekunden vor dem Absturz?").time, None);
+        assert!(["comment", "Why did it die?"].into_iter().all(|it| Question::new(it).has_keywords()));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use base::messages::WordList;
 use base::text::{ERROR_WORDS, terms};
 
 /// These end a program or the whole machine.
@@ -9,35 +10,36 @@ pub const GRAVE: f32 = 2.5;
 pub const ERROR: f32 = 1.0;
 const WARNING: f32 = 0.5;
 
-/// Each list has the beginnings of words and phrases, with commas between them.
-const GRAVE_PHRASES: &str = "kernel panic, panicked, fatal, segmentation fault, segfault, core dumped, stop code, \
-    ran into a problem, no bootable, no boot device, machine check, guru meditation, emergency mode, out of memory";
-const ERROR_PHRASES: &str = "could not, couldn't, can't, didn't work, went wrong, not found, no such, timed out, \
-    already exists, not responding, not permitted, no space, corrupt, aborted, incorrect, forbidden, unreachable, \
-    traceback, fehler, fehlgeschlagen, erreur, échec, échoué, impossible, fallo, falha, errore, errat, mislukt, błąd, \
-    ошибк, сбой, не удалось, помилк, エラー, 失敗, 错误, 錯誤, 失败, 无法, 오류, 실패";
-const WARNING_PHRASES: &str = "warn, conflict, must be, missing, try again, expired, disconnected, \
-    avertissement, advertencia, предупрежд, 警告, 경고";
-/// After these words, an error word says that all is well.
-const NEGATIONS: &str = "0, no, without, keine, aucune, sin, без";
+/// Each list has the beginnings of words and phrases. A screen may be in any language, so all of them count, and so
+/// do some of languages that have no message files.
+static GRAVE_PHRASES: WordList = WordList::new("word-grave");
+static ERROR_PHRASES: WordList = WordList::new("word-error");
+static WARNING_PHRASES: WordList = WordList::new("word-warning");
+static NEGATIONS: WordList = WordList::new("word-negation");
+const OTHER_ERROR_PHRASES: &str = "falha, errat, mislukt, błąd, ошибк, сбой, не удалось, помилк, エラー, 失敗, 错误, 錯誤, 失败, 无法, 오류, 실패";
+const OTHER_WARNING_PHRASES: &str = "предупрежд, 警告, 경고";
+const OTHER_NEGATIONS: &str = "без";
 /// These only begin like "fail", since terms do not tell an i from an l.
 const HARMLESS: &str = "failover, fallback, fallen, fallocate, fallthrough";
 
 /// A phrase is listed once, under the first of its severities.
 static PHRASES: LazyLock<Vec<(String, f32)>> = LazyLock::new(|| {
-    let lists = [(GRAVE_PHRASES, GRAVE), (WARNING_PHRASES, WARNING), (ERROR_PHRASES, ERROR)];
-    let own = lists.into_iter().flat_map(|(list, severity)| list.split(',').map(move |it| (it, severity)));
+    let lists = [
+        (spellings(&GRAVE_PHRASES, ""), GRAVE),
+        (spellings(&WARNING_PHRASES, OTHER_WARNING_PHRASES), WARNING),
+        (spellings(&ERROR_PHRASES, &format!("{OTHER_ERROR_PHRASES},{}", ERROR_WORDS.join(","))), ERROR),
+    ];
     let mut phrases = Vec::<(String, f32)>::new();
-    for (phrase, severity) in own.chain(ERROR_WORDS.iter().map(|word| (*word, ERROR))) {
-        let phrase = spaced(&terms(phrase));
+    for (phrase, severity) in
+        lists.into_iter().flat_map(|(list, severity)| list.into_iter().map(move |it| (it, severity)))
+    {
         if phrases.iter().all(|(known, _)| *known != phrase) {
             phrases.push((phrase, severity));
         }
     }
     phrases
 });
-static NEGATING: LazyLock<Vec<String>> =
-    LazyLock::new(|| NEGATIONS.split(',').map(|word| spaced(&terms(word))).collect());
+static NEGATING: LazyLock<Vec<String>> = LazyLock::new(|| spellings(&NEGATIONS, OTHER_NEGATIONS));
 static HARMLESS_TERMS: LazyLock<Vec<String>> = LazyLock::new(|| terms(HARMLESS));
 
 /// Takes the [`terms`] of a line. An ordinary line has zero.
@@ -48,6 +50,13 @@ pub fn of(terms: &[String]) -> f32 {
             && text.match_indices(phrase).any(|(at, _)| !NEGATING.iter().any(|it| text[..at].ends_with(it)))
     };
     PHRASES.iter().filter(|(phrase, _)| is_stated(phrase)).map(|(_, severity)| *severity).fold(0.0, f32::max)
+}
+
+/// Returns the phrases of a list and some others, which have commas between them, as [`spaced`] terms.
+fn spellings(list: &WordList, others: &str) -> Vec<String> {
+    let phrases =
+        list.phrases(None).map(|phrase| phrase.join(" ")).chain(others.split_terminator(',').map(Into::into));
+    phrases.map(|phrase| spaced(&terms(&phrase))).collect()
 }
 
 fn spaced<'a>(terms: impl IntoIterator<Item = &'a String>) -> String {
@@ -64,5 +73,17 @@ mod tests {
             ["/usr/bin/fallocate", "Using the fallback", "fallocate failed"].map(|it| of(&terms(it))),
             [0.0, 0.0, ERROR]
         );
+    }
+
+    #[test]
+    fn a_failure_is_known_in_each_language() {
+        let lines = [
+            "Zugriff verweigert",
+            "Fichier introuvable",
+            "No se pudo abrir",
+            "Ошибка",
+            "Ohne Fehler beendet",
+        ];
+        assert_eq!(lines.map(|it| of(&terms(it))), [ERROR, ERROR, ERROR, ERROR, 0.0]);
     }
 }

@@ -7,6 +7,7 @@ mod rules;
 use std::time::Duration;
 
 use base::evidence::{DeliveryMode, Provenance, ToolOutput};
+use base::messages::Messages;
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatState, ErrorInfo};
 use speech::{SpeechContent, SpeechPosition};
@@ -35,6 +36,7 @@ impl Bench {
             delivery: DeliveryMode::Progressive,
             tts_source,
             acting_tools: vec![ACT],
+            messages: Messages::default(),
         };
         Self {
             conversation: Conversation::new(params, Histories::default()),

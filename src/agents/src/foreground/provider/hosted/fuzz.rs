@@ -15,11 +15,11 @@ use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 
 pub fn openai(input: &[u8]) {
-    let _closed = play(&mut *openai::handshake(&config(), &[], History::default()).protocol, input);
+    let _closed = play(&mut *openai::handshake(&config(), "", &[], History::default()).protocol, input);
 }
 
 pub fn gemini(input: &[u8]) {
-    let _closed = play(&mut *gemini::handshake(&config(), &[], History::default()).protocol, input);
+    let _closed = play(&mut *gemini::handshake(&config(), "", &[], History::default()).protocol, input);
 }
 
 fn config() -> config::HostedConfig {

@@ -45,10 +45,11 @@ const MAX_ERROR_CHARS: usize = 300;
 
 pub struct HostedProvider {
     pub config: HostedConfig,
-    pub handshake: fn(&HostedConfig, &[ToolSpec], History) -> Handshake,
+    pub handshake: fn(&HostedConfig, &str, &[ToolSpec], History) -> Handshake,
     pub tools: Arc<Registry>,
     pub eyes: Arc<Eyes>,
     pub renderer: TextOnlyRenderer,
+    pub instructions: String,
 }
 
 trait Protocol: Send {
@@ -136,7 +137,7 @@ impl HostedProvider {
         channel: &mut SessionChannel,
     ) -> Result<(), SessionError> {
         let Handshake { url, credentials, setup, mut protocol } =
-            (self.handshake)(&self.config, &self.tools.specs(Agent::Foreground), history);
+            (self.handshake)(&self.config, &self.instructions, &self.tools.specs(Agent::Foreground), history);
         let mut socket = Socket::connect(&url, credentials).await?;
         let mut out = Outgoing { frames: vec![setup], events: Vec::new() };
         let mut is_ready = false;

@@ -9,6 +9,7 @@ use tokio::time::{Instant, timeout};
 use super::socket::Socket;
 use super::{Handshake, Outgoing, SessionError, StepDelta, describe_failure, gemini, learn_key, openai};
 use crate::foreground::history::History;
+use crate::foreground::prompt;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 
 const GREETING: &str = "Say hello.";
@@ -16,13 +17,14 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Returns the time from a typed greeting to the reply's first sound, or `None` if the provider is not hosted.
 pub async fn try_hosted_provider(provider: &ProviderConfig) -> Option<Result<Duration, String>> {
-    let (config, handshake): (&HostedConfig, fn(&_, &_, _) -> _) = match provider {
+    let (config, handshake): (&HostedConfig, fn(&_, &_, &_, _) -> _) = match provider {
         ProviderConfig::Local => return None,
         ProviderConfig::OpenAi(config) => (config, openai::handshake),
         ProviderConfig::Gemini(config) => (config, gemini::handshake),
     };
     learn_key(config);
-    let outcome = timeout(TIMEOUT, greet(handshake(config, &[][..], History::default()))).await;
+    let outcome =
+        timeout(TIMEOUT, greet(handshake(config, prompt::SYSTEM, &[][..], History::default()))).await;
     let outcome = outcome.unwrap_or_else(|_| {
         Err(SessionError::ResponseFailed(format!("no sound came within {}", Seconds(TIMEOUT))))
     });

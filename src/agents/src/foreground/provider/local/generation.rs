@@ -79,7 +79,7 @@ impl LocalProvider {
 
     fn prefix(&self, history: &History) -> Prompt {
         Prompt {
-            messages: std::iter::once(Message::System(prompt::SYSTEM.into()))
+            messages: std::iter::once(Message::System(self.instructions.clone()))
                 .chain(history.messages())
                 .collect(),
             tools: self.tools.specs(Agent::Foreground),

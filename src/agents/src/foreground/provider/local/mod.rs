@@ -39,6 +39,7 @@ pub struct LocalProvider {
     pub tools: Arc<Registry>,
     pub eyes: Arc<Eyes>,
     pub end_of_turn: Duration,
+    pub instructions: String,
 }
 
 struct LocalSession {

@@ -6,18 +6,22 @@ use devices::audio::convert::to_bytes;
 use models::{Message, ToolCall, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use crate::foreground::prompt;
 use crate::foreground::provider::hosted::{calls_of, items, text};
 
 /// The keywords of a JSON schema that Gemini takes as they are. It refuses any that it does not know.
 const SUPPORTED_KEYWORDS: [&str; 8] =
     ["description", "required", "enum", "minimum", "maximum", "minItems", "maxItems", "pattern"];
 
-pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec], history: &[Message]) -> Value {
+pub fn setup(
+    config: &config::HostedConfig,
+    instructions: &str,
+    tools: &[ToolSpec],
+    history: &[Message],
+) -> Value {
     let mut setup = json!({
         "model": format!("models/{}", config.model.trim_start_matches("models/")),
         "generationConfig": {"responseModalities": ["AUDIO"]},
-        "systemInstruction": {"parts": [{"text": prompt::SYSTEM}]},
+        "systemInstruction": {"parts": [{"text": instructions}]},
         "tools": [{"functionDeclarations": tools.iter().map(declaration).collect::<Vec<_>>()}],
         "inputAudioTranscription": {},
         "outputAudioTranscription": {},

@@ -64,12 +64,17 @@ enum ServerTurn {
     Interrupted,
 }
 
-pub fn handshake(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Handshake {
+pub fn handshake(
+    config: &HostedConfig,
+    instructions: &str,
+    tools: &[ToolSpec],
+    history: History,
+) -> Handshake {
     let history: Vec<_> = history.messages().collect();
     Handshake {
         url: config.url.0.clone(),
         credentials: config.api_key.as_ref().map(|key| ("x-goog-api-key", key.expose().to_owned())),
-        setup: frames::setup(config, tools, &history),
+        setup: frames::setup(config, instructions, tools, &history),
         protocol: Box::new(Gemini { history, ..Gemini::default() }),
     }
 }

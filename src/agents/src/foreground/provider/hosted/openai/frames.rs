@@ -8,12 +8,10 @@ use devices::audio::convert::to_bytes;
 use models::{Message, ToolCall, ToolSpec};
 use serde_json::{Value, json};
 
-use crate::foreground::prompt;
-
 const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
 const MAX_CALL_ID_BYTES: usize = 32;
 
-pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
+pub fn setup(config: &config::HostedConfig, instructions: &str, tools: &[ToolSpec]) -> Value {
     let format = json!({"type": "audio/pcm", "rate": SampleRate::OUTPUT.hertz()});
     let tools = tools.iter().map(|ToolSpec { name, description, parameters }| {
         json!({"type": "function", "name": name, "description": description, "parameters": parameters})
@@ -22,7 +20,7 @@ pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
     let turn_detection = json!({"type": "server_vad", "create_response": false, "interrupt_response": false});
     json!({"type": "session.update", "session": {
         "type": "realtime",
-        "instructions": prompt::SYSTEM,
+        "instructions": instructions,
         "output_modalities": ["audio"],
         "audio": {
             "input": {"format": format, "transcription": {"model": TRANSCRIPTION_MODEL}, "turn_detection": turn_detection},

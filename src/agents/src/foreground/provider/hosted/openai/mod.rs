@@ -54,7 +54,12 @@ struct AudioItem {
     samples: usize,
 }
 
-pub fn handshake(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Handshake {
+pub fn handshake(
+    config: &HostedConfig,
+    instructions: &str,
+    tools: &[ToolSpec],
+    history: History,
+) -> Handshake {
     let mut url = config.url.0.clone();
     url.query_pairs_mut().append_pair("model", &config.model);
     let credentials =
@@ -67,7 +72,7 @@ pub fn handshake(config: &HostedConfig, tools: &[ToolSpec], history: History) ->
         utterances: VecDeque::new(),
         audio_items: VecDeque::new(),
     });
-    Handshake { url, credentials, setup: frames::setup(config, tools), protocol }
+    Handshake { url, credentials, setup: frames::setup(config, instructions, tools), protocol }
 }
 
 impl OpenAi {

@@ -1,0 +1,66 @@
+//! Tells a plain yes, no or stop, in any of the box's languages.
+
+use base::messages::{WordList, Wording};
+
+static YES_WORDS: WordList = WordList::new("word-yes");
+static NO_WORDS: WordList = WordList::new("word-no");
+static STOP_WORDS: WordList = WordList::new("word-stop");
+static COURTESIES: WordList = WordList::new("word-courtesy");
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PlainReply {
+    Yes,
+    No,
+    Stop,
+}
+
+impl PlainReply {
+    /// Returns `None` if the message says anything more, or is a yes with a question mark.
+    pub fn parse(message: &str) -> Option<Self> {
+        let wording = Wording::in_any_language(message);
+        let is_polite = |rest: Wording| rest.without(&COURTESIES).is_empty();
+        if is_polite(wording.clone()) {
+            None
+        } else if is_polite(wording.without(&YES_WORDS)) {
+            (!message.contains('?')).then_some(Self::Yes)
+        } else if is_polite(wording.without(&STOP_WORDS)) {
+            Some(Self::Stop)
+        } else {
+            is_polite(wording.without(&STOP_WORDS).without(&NO_WORDS)).then_some(Self::No)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base::messages::Messages;
+
+    use super::PlainReply::{No, Stop, Yes};
+    use super::*;
+
+    #[test]
+    fn only_a_plain_yes_or_no_is_an_answer() {
+        for (answers, meaning) in [
+            (
+                "Yes.|yes, please go ahead|OK!|Ja, bitte|Ja, mach das.|Oui, d’accord.|¡Sí, por favor!",
+                Some(Yes),
+            ),
+            ("No.|No, don’t do that|Nein, bitte nicht!|Non, ne le fais pas.|No, gracias.|no, stop", Some(No)),
+            ("stop|Stopp!|Arrêtez, s'il vous plaît.|¡Para!", Some(Stop)),
+            ("|please|Yes, but not now|yes no|No, turn it off|Okay?|yesterday", None),
+            ("Danke.|Ja, aber nicht jetzt|Pas d'accord|Claro que no|¿Sí?", None),
+        ] {
+            answers.split('|').for_each(|it| assert_eq!(PlainReply::parse(it), meaning, "{it}"));
+        }
+    }
+
+    #[test]
+    fn no_word_of_one_language_means_something_else_in_another() {
+        let meanings = [("word-yes", Some(Yes)), ("word-no", Some(No)), ("word-stop", Some(Stop))];
+        for (id, meaning) in meanings.into_iter().chain([("word-courtesy", None)]) {
+            for phrase in Messages::all().flat_map(|messages| messages.list(id)) {
+                assert_eq!(PlainReply::parse(&phrase), meaning, "{phrase}");
+            }
+        }
+    }
+}
