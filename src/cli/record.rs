@@ -59,7 +59,7 @@ enum RecordCommand {
         #[arg(default_value = "latest")]
         id: String,
     },
-    /// Make a recording of an MP4, MOV, MKV or WebM file
+    /// Make a recording of a video file, such as MP4, MKV, WebM, AVI, TS or GIF
     Import {
         /// The video file
         file: PathBuf,

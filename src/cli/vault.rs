@@ -16,7 +16,7 @@ use super::transfer::{self, TRANSFER_TIMEOUT};
 pub enum VaultCommand {
     /// List the documents
     List,
-    /// Add PDF, DOCX, HTML, Markdown, text, PNG or JPEG files. One that fails does not stop the others
+    /// Add PDF, DOCX, XLSX, XLS, ODS, CSV, HTML, Markdown, text, PNG or JPEG files. One that fails does not stop the others
     Add {
         /// The files to add
         #[arg(required = true)]

@@ -10,7 +10,9 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("gemini", agents::foreground::fuzz::gemini),
     ("keys", devices::hid::fuzz::keys),
     ("mjpeg", devices::video::fuzz::mjpeg),
+    ("office", library::vault::reader::fuzz::office),
     ("openai", agents::foreground::fuzz::openai),
+    ("pdf_layer", library::vault::reader::fuzz::pdf_layer),
     ("segment", library::recording::fuzz::segment),
     ("sentences", speech::fuzz::sentences),
     ("boot_file", app::system::setup::fuzz::boot_file),
@@ -20,4 +22,5 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("wav", speech::fuzz::wav),
     ("when", base::time_phrase::fuzz::when),
     ("wyoming", speech::fuzz::wyoming),
+    ("xls", library::vault::reader::fuzz::xls),
 ];

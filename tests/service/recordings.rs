@@ -74,8 +74,8 @@ async fn a_truncated_file_keeps_what_it_has_and_one_without_video_is_refused() {
     for (file, cause) in [
         (half(&video), "cut off"),
         (audio_only.bytes(), "only sound"),
-        (b"#EXTM3U\nlist.ts\n".into(), "not an MP4"),
-        (Vec::new(), "not an MP4"),
+        (b"#EXTM3U\nlist.ts\n".into(), "not a video"),
+        (Vec::new(), "not a video"),
     ] {
         let (status, refusal) = service.upload(file).await;
         assert!(status == 400 && refusal["error"]["message"].as_str().unwrap().contains(cause), "{refusal}");

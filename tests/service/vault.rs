@@ -9,11 +9,11 @@ use crate::support::service::{Service, reply};
 
 const LEASE: [&str; 3] = ["Lease of the flat", "The rent is due on the third day.", "No pets are allowed."];
 
-async fn add(service: &Service, name: &str, bytes: impl Into<Vec<u8>>) -> (StatusCode, Value) {
+pub async fn add(service: &Service, name: &str, bytes: impl Into<Vec<u8>>) -> (StatusCode, Value) {
     reply(service.request(Method::POST, "/api/vault").query(&[("name", name)]).body(bytes.into())).await
 }
 
-async fn best_match(service: &Service, query: &str) -> Value {
+pub async fn best_match(service: &Service, query: &str) -> Value {
     service.tool("vault_search", json!({"query": query})).await["matches"][0].clone()
 }
 

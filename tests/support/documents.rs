@@ -7,8 +7,17 @@ use zip::write::SimpleFileOptions;
 
 /// Returns a PDF with one line of Latin text on each page.
 pub fn pdf(pages: &[&str]) -> Vec<u8> {
-    let page_content = |text: &&str| format!("BT /F 16 Tf 60 700 Td ({text}) Tj ET");
-    build_pdf(&Vec::from_iter(pages.iter().map(page_content)), "")
+    drawn_pdf(&Vec::from_iter(pages.iter().map(|text| text_at(60, 700, text))))
+}
+
+/// Returns a PDF with these operators on each page.
+pub fn drawn_pdf(pages: &[String]) -> Vec<u8> {
+    build_pdf(pages, "")
+}
+
+/// Returns the operators that write Latin text at a place, in points from the bottom left.
+pub fn text_at(x: u32, y: u32, text: &str) -> String {
+    format!("BT /F 16 Tf {x} {y} Td ({text}) Tj ET\n")
 }
 
 /// Returns a PDF that declares a password, which stops any reader that has none.
@@ -21,9 +30,14 @@ pub fn encrypted_pdf() -> Vec<u8> {
 
 /// Returns a one-page PDF that has no text layer, only an image of `text`.
 pub fn scanned_pdf(text: &str) -> Vec<u8> {
+    drawn_pdf(&[inline_image(text)])
+}
+
+/// Returns the operators that cover a page with an image of `text`.
+pub fn inline_image(text: &str) -> String {
     let hex = String::from_iter(page_image(text, "-jpeg").iter().map(|byte| format!("{byte:02x}")));
     let scan = "BI /W 1275 /H 1650 /CS /RGB /BPC 8 /F [/AHx /DCT] ID";
-    build_pdf(&[format!("612 0 0 792 0 0 cm {scan} {hex}> EI")], "")
+    format!("q 612 0 0 792 0 0 cm {scan} {hex}> EI Q")
 }
 
 /// Renders `text` on a page of 1275 by 1650 pixels. `format` is an option of `pdftoppm`.
@@ -40,6 +54,18 @@ pub fn docx(markup: &str, times: usize) -> Vec<u8> {
     let body = std::iter::repeat_n(markup, times);
     for piece in ["<w:document><w:body>"].into_iter().chain(body).chain(["</w:body></w:document>"]) {
         archive.write_all(piece.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// Returns a DOCX that holds only a picture.
+pub fn docx_with_picture(png: &[u8]) -> Vec<u8> {
+    let body = docx("<w:p><pic:blipFill><a:blip r:embed='a'/></pic:blipFill></w:p>", 1);
+    let mut archive = zip::ZipWriter::new_append(Cursor::new(body)).unwrap();
+    let links = b"<Relationships><Relationship Id='a' Target='media/a.png'/></Relationships>";
+    for (name, bytes) in [("word/_rels/document.xml.rels", &links[..]), ("word/media/a.png", png)] {
+        archive.start_file(name, SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
 }

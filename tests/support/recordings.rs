@@ -22,11 +22,12 @@ impl VideoFile {
     /// Draws a blue 480×270 screen through `filter`. The extension of `name` selects the container.
     pub fn draw(name: &str, seconds: u32, filter: &str, options: &str) -> Self {
         let graph = format!("color=0x2040a0:size=480x270:rate=30:duration={seconds},{filter}");
-        Self::run_ffmpeg(
-            name,
-            &["-f", "lavfi", "-i", &graph],
-            &format!("{options} -fps_mode vfr -preset ultrafast"),
-        )
+        Self::synthesise(name, &graph, &format!("{options} -fps_mode vfr -preset ultrafast"))
+    }
+
+    /// Encodes the output of a graph of ffmpeg's filters.
+    pub fn synthesise(name: &str, graph: &str, options: &str) -> Self {
+        Self::run_ffmpeg(name, &["-f", "lavfi", "-i", graph], options)
     }
 
     /// Copies the video into another file without encoding it again.

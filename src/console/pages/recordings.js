@@ -32,7 +32,7 @@ export function recordingsPage(signal, id) {
     await recordings.reload();
   };
   const actions = ownerOnly(() => [
-    fileButton("Import a video", "video/*,.mkv", importVideo),
+    fileButton("Import a video", "video/*,.mkv,.gif,.ts,.m2ts,.mts,.flv,.mxf", importVideo),
     button("Record the screen", start, { kind: "primary", symbol: "record" }),
   ]);
   const summary = "Longer stretches of video, which the box can study.";

@@ -254,6 +254,14 @@ CREATE TABLE vault_passages (
 ) STRICT;
 CREATE INDEX vault_passages_of_document ON vault_passages (document_id);
 
+-- The readers that made a document's passages. A document without a row, or with an older version, is read again.
+CREATE TABLE vault_readings (
+    document_id INTEGER PRIMARY KEY REFERENCES vault_documents (id) ON DELETE CASCADE,
+    version INTEGER NOT NULL,
+    -- `vault_documents` has 'text' for a format that the first release does not know.
+    true_format TEXT NOT NULL
+) STRICT;
+
 -- The timeline and watches
 -- ========================
 

@@ -184,10 +184,18 @@ impl RawFrame {
             .fps(self.info.fps())
             .interlace_mode(self.info.interlace_mode())
             .build()?;
+        self.convert_to(info, Some(place))
+    }
+
+    pub(super) fn convert_to(
+        &self,
+        info: VideoInfo,
+        config: Option<VideoConverterConfig>,
+    ) -> Result<Self, VideoError> {
         let mut buffer = gst::Buffer::from_mut_slice(vec![0u8; info.size()]);
         let from = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
         let mut to = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
-        VideoConverter::new(&self.info, &info, Some(place))?.frame_ref(&from, &mut to);
+        VideoConverter::new(&self.info, &info, config)?.frame_ref(&from, &mut to);
         drop(to);
         Ok(Self::new(buffer, info, self.at))
     }

@@ -3,9 +3,6 @@
 use gstreamer as gst;
 use gstreamer::prelude::*;
 
-/// The elements that make a file's decoded video upright and I420.
-pub(crate) const UPRIGHT_I420: &str = "videoconvert ! video/x-raw,format=I420 ! videoflip name=flip";
-
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct VideoError(pub(crate) String);

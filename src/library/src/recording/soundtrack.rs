@@ -33,8 +33,8 @@ impl Soundtrack {
         self.samples.extend(samples);
     }
 
-    pub fn reaches(&self, time: Millis) -> bool {
-        self.first + self.samples.len() >= samples_in(time)
+    pub fn end(&self) -> Millis {
+        Millis((self.first + self.samples.len()) as i64 * 1000 / i64::from(SampleRate::INPUT.hertz()))
     }
 
     /// Returns an interval's samples, or none if they are all silent. Earlier samples are discarded.

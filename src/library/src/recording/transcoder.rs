@@ -16,10 +16,10 @@ use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, FileReader, P
 use protocol::{GapCause, Millis};
 
 use super::RecordingError;
+use super::file_sound::FileSound;
 use super::interval::Interval;
 use super::segment::RecordedFrame;
 use super::segmenter::{Section, Segmenter, TARGET_SEGMENT_LENGTH};
-use super::soundtrack::Soundtrack;
 
 /// The file's own encoder keeps refining new content for about this long.
 const SETTLING_TIME: Millis = Millis(200);
@@ -31,8 +31,10 @@ const REPEAT_INTERVAL: Millis = Millis(33);
 const REPEAT_DURATION: Millis = Millis(2000);
 /// A corrupt timestamp could otherwise keep the box repeating one frame for days.
 const MAX_FRAME_DURATION: Millis = Millis(12 * 3_600_000);
-/// In an intact file, the audio may outlast the video by this much.
+/// An intact file may state a length that is this much more than it holds.
 const MAX_SHORTFALL: Millis = Millis(1000);
+/// Sound that outlasts the last picture by no more than this is only its encoder's padding.
+const MAX_PADDING: Millis = Millis(200);
 const BYTES_PER_PIXEL: usize = 48;
 const ENCODER_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -40,8 +42,6 @@ pub struct Transcoder {
     /// The length that the file states.
     pub length: Option<Millis>,
     input: FileReader,
-    /// The timestamp of the file's first frame.
-    origin: Timestamp,
     /// The frame that has been decoded but not indexed yet, and its duration.
     upcoming: Option<(RawFrame, Duration)>,
     current: RawFrame,
@@ -55,7 +55,9 @@ pub struct Transcoder {
     indexer: Option<(DisplayMode, Indexer, Vec<TileState>)>,
     encoder: Option<Encoder>,
     segmenter: Segmenter,
-    soundtrack: Soundtrack,
+    /// The sections that are complete with their sound.
+    sections: Vec<Section>,
+    sound: FileSound,
 }
 
 impl Transcoder {
@@ -67,16 +69,18 @@ impl Transcoder {
                  installed, or have been cut off before its index ({cause})"
             ))
         };
-        let unsupported = || RecordingError::Unplayable("it is not an MP4, MOV, MKV or WebM file".into());
-        let mut input =
-            FileReader::open(file).map_err(|error| unreadable(&error))?.ok_or_else(unsupported)?;
-        let first = input.next_frame().map_err(|error| unreadable(&error))?;
-        let first = first.ok_or_else(|| unreadable(&"it ends too soon"))?;
-        let origin = first.0.at;
+        let unknown = || RecordingError::Unplayable("it is not a video file of any known format".into());
+        let mut input = FileReader::open(file).map_err(|_| unknown())?;
+        let first = input
+            .next_frame()
+            .map_err(|error| if input.is_recognised() { unreadable(&error) } else { unknown() })?;
+        let (first, duration) = first.ok_or_else(|| unreadable(&"it ends too soon"))?;
+        let sound = FileSound::open(&input, first.at);
+        // If the sound begins earlier, the first frame is shown from then on.
+        let first = (first.with_timestamp(sound.origin), duration + (first.at - sound.origin));
         Ok(Self {
-            length: input.duration().map(|length| (Timestamp::default() + length - origin).into()),
+            length: input.duration().map(|length| (Timestamp::default() + length - sound.origin).into()),
             input,
-            origin,
             current: first.0.clone(),
             upcoming: Some(first),
             current_interval: Interval::default(),
@@ -88,7 +92,8 @@ impl Transcoder {
             indexer: None,
             encoder: None,
             segmenter: Segmenter::new(Millis::ZERO, Millis::NEVER),
-            soundtrack: Soundtrack::default(),
+            sections: Vec::new(),
+            sound,
         })
     }
 
@@ -99,7 +104,7 @@ impl Transcoder {
 
     /// Processes one frame, and returns whether there are more.
     pub fn step(&mut self) -> Result<bool, RecordingError> {
-        let next_at = self.upcoming.as_ref().map(|(next, _)| Millis::from(next.at - self.origin));
+        let next_at = self.upcoming.as_ref().map(|(next, _)| Millis::from(next.at - self.sound.origin));
         let next_at = next_at.unwrap_or(self.current_interval.end);
         let is_fresh = self.indexed_at - self.current_interval.start < REPEAT_DURATION;
         let repeat_at =
@@ -109,15 +114,10 @@ impl Transcoder {
         } else if next_at - repeat_at > REPEAT_INTERVAL {
             return self.process_frame(repeat_at).map(|()| true);
         }
-        let Some((frame, duration)) = self.upcoming.take() else {
-            let stated = self.length.filter(|&length| length - self.current_interval.end > MAX_SHORTFALL);
-            return stated.map_or(Ok(false), |length| {
-                Err(self.truncation_error(format!("its pictures stop short of {length}")))
-            });
-        };
+        let Some((frame, duration)) = self.upcoming.take() else { return self.hold_last_frame() };
         // A damaged file's timestamps may run backwards, but a recording's never do.
         let start = next_at.max(self.indexed_at + Millis(1));
-        let end = Millis::from(frame.at + duration - self.origin).max(start + Millis(1));
+        let end = Millis::from(frame.at + duration - self.sound.origin).max(start + Millis(1));
         // This thread keeps its priority, which the encoder's threads would inherit and share with capture.
         let verdict = block_on_low_priority(|| self.reader.judge(&frame, start.duration()))??;
         self.gap_cause = verdict.gap_cause();
@@ -137,19 +137,40 @@ impl Transcoder {
     }
 
     pub fn take_sections(&mut self) -> Vec<Section> {
-        let mut sections = self.segmenter.take_sections();
-        for section in &mut sections {
-            let Section::Segment(segment) = section else { continue };
-            while !self.soundtrack.reaches(segment.interval.end)
-                && let Some((position, samples)) = self.input.next_audio()
-            {
-                if Timestamp::default() + position >= self.origin {
-                    self.soundtrack.push((Timestamp::default() + position - self.origin).into(), &samples);
-                }
+        self.add_sound();
+        std::mem::take(&mut self.sections)
+    }
+
+    fn add_sound(&mut self) {
+        for mut section in self.segmenter.take_sections() {
+            if let Section::Segment(segment) = &mut section {
+                segment.audio = self.sound.take(segment.interval);
             }
-            segment.audio = self.soundtrack.take(segment.interval);
+            self.sections.push(section);
         }
-        sections
+    }
+
+    /// Keeps the last frame on the screen for a while more if the sound goes on, and returns whether it does.
+    fn hold_last_frame(&mut self) -> Result<bool, RecordingError> {
+        // Only so much sound is buffered, so the segments take theirs before more is read.
+        self.add_sound();
+        let end = self.current_interval.end;
+        let next_sound = self.sound.read_until(end + STILL_INTERVAL);
+        if next_sound.is_some_and(|at| at - end > MAX_FRAME_DURATION) {
+            return Err(self.truncation_error("its times jump by hours"));
+        }
+        let sound_end = if next_sound.is_some() { end + STILL_INTERVAL } else { self.sound.end() };
+        if sound_end - end > MAX_PADDING {
+            self.current_interval.end = sound_end;
+            return Ok(true);
+        }
+        match (self.length.filter(|&length| length - end > MAX_SHORTFALL), self.sound.lost_tracks) {
+            (Some(length), _) => Err(self.truncation_error(format!("its pictures stop short of {length}"))),
+            (None, 0) => Ok(false),
+            (None, lost) => {
+                Err(RecordingError::Invalid(format!("{lost} of the file's sound tracks could not be read")))
+            }
+        }
     }
 
     fn index(&mut self) -> Result<Vec<TileChange>, RecordingError> {

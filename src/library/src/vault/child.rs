@@ -142,10 +142,15 @@ impl ReaderProcess {
 
     /// A reader that stops replying has hit one of its resource limits.
     async fn next(&mut self) -> Result<ReaderReply, DocumentError> {
-        let line =
-            timeout_at(self.deadline.min(Instant::now() + PAGE_TIMEOUT), self.replies.next_line()).await;
-        let Ok(Ok(Some(line))) = line else { return Err(DocumentError::TooDemanding) };
-        serde_json::from_str(&line).unwrap_or(Err(DocumentError::TooDemanding))
+        loop {
+            let line =
+                timeout_at(self.deadline.min(Instant::now() + PAGE_TIMEOUT), self.replies.next_line()).await;
+            let Ok(Ok(Some(line))) = line else { return Err(DocumentError::TooDemanding) };
+            match serde_json::from_str(&line).unwrap_or(Err(DocumentError::TooDemanding)) {
+                Ok(ReaderReply::Working) => {}
+                reply => return reply,
+            }
+        }
     }
 }
 

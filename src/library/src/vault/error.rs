@@ -64,7 +64,7 @@ impl From<UploadError> for VaultError {
 pub enum DocumentError {
     #[error("it is empty")]
     Empty,
-    #[error("it is {0}; the vault takes PDF, DOCX, HTML, Markdown, text, PNG and JPEG")]
+    #[error("it is {0}; the vault takes PDF, DOCX, XLSX, XLS, ODS, CSV, HTML, Markdown, text, PNG and JPEG")]
     Unsupported(String),
     #[error("it is damaged: {0}")]
     Damaged(String),

@@ -152,7 +152,9 @@ impl Vault {
         let digest = info.digest.clone();
         let stored = async {
             self.folder.persist(&temp, &digest).await?;
-            Ok(AddedDocument { document: self.insert(info, parsed).await?, duplicate: false })
+            let document = self.insert(info, parsed).await?;
+            self.set_state(&document, DocumentState::Added).await?;
+            Ok(AddedDocument { document, duplicate: false })
         };
         let stored = stored.await;
         if stored.is_err() {
@@ -162,17 +164,27 @@ impl Vault {
         stored
     }
 
-    async fn insert(&self, info: UploadInfo, parsed: ParsedDocument) -> Result<Document, StoreError> {
+    /// Stores a document that is not listed yet, with all its passages.
+    pub(super) async fn insert(
+        &self,
+        info: UploadInfo,
+        parsed: ParsedDocument,
+    ) -> Result<Document, StoreError> {
         let ParsedDocument { format, pages, passages } = parsed;
         let count = passages.len() as u32;
-        let document = self.store.transact(move |db| rows::insert(db, &info, format, pages, count)).await?;
+        let mut batches = passages.chunks(rows::BATCH_SIZE as usize).map(<[_]>::to_vec);
+        // Each transaction waits for the disk, so a short document gets only one.
+        let first = batches.next().unwrap_or_default();
+        let begin = move |db: &_| {
+            let document = rows::insert(db, &info, format, pages, count)?;
+            rows::add_passages(db, document.id, &first)?;
+            rows::index_name(db, document.id, &document.name).map(|()| document)
+        };
+        let document = self.search.write(begin).await?;
         let id = document.id;
-        for batch in passages.chunks(rows::BATCH_SIZE as usize).map(<[_]>::to_vec) {
+        for batch in batches {
             self.search.write(move |db| rows::add_passages(db, id, &batch)).await?;
         }
-        let name = document.name.clone();
-        self.store.transact(move |db| rows::index_name(db, id, &name)).await?;
-        self.set_state(&document, DocumentState::Added).await?;
         Ok(document)
     }
 }

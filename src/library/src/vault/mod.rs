@@ -1,7 +1,8 @@
 //! Stores the user's documents, which are found by the same search as memories.
 //!
 //! A document is received into the [`folder`] ([`ingest`]), split into passages by a [`reader`] in a
-//! [`child`] process, and stored as [`rows`]. [`stages`] presents search results to a model.
+//! [`child`] process, and stored as [`rows`]. [`stages`] presents search results to a model. After an
+//! update, a document may be [`reread`].
 //!
 //! Invariants:
 //! - A document exists while its row is listed. Its file and all its passages are stored before then, and
@@ -13,6 +14,7 @@ mod error;
 mod folder;
 mod ingest;
 pub mod reader;
+mod reread;
 mod rows;
 mod stages;
 
@@ -88,10 +90,14 @@ impl Vault {
         if let Err(error) = vault.folder.sweep(&digests) {
             tracing::warn!("the vault's stray files stay: {error}");
         }
-        let purging = Arc::clone(&vault);
+        let tidying = Arc::clone(&vault);
         tokio::spawn(async move {
-            let _guard = purging.write_lock.lock().await;
-            purging.purge().await;
+            let guard = tidying.write_lock.lock().await;
+            tidying.purge().await;
+            drop(guard);
+            if let Ok(Err(error)) = tidying.unless_stopping(tidying.reread_outdated()).await {
+                tracing::warn!("some documents keep the text that an earlier release read: {error}");
+            }
         });
         Ok(vault)
     }

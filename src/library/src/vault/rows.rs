@@ -11,11 +11,13 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::reader::DocumentFormat;
+use super::reader::{self, DocumentFormat};
 
 /// The number of passages that are written or deleted in one transaction.
 pub const BATCH_SIZE: u32 = 250;
-const COLUMNS: &str = "id, name, format, bytes, pages, passages, added_at, digest";
+const SELECT_DOCUMENTS: &str =
+    "SELECT id, name, ifnull(true_format, format), bytes, pages, passages, added_at, digest
+    FROM vault_documents LEFT JOIN vault_readings ON document_id = id";
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Document {
@@ -65,8 +67,7 @@ pub struct Neighbour {
 
 /// Returns the listed documents that match `clause`, which follows `WHERE`, newest first.
 pub fn documents(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Document>> {
-    let select =
-        format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND {clause} ORDER BY id DESC");
+    let select = format!("{SELECT_DOCUMENTS} WHERE is_listed AND {clause} ORDER BY id DESC");
     list(db, &select, values, document_from_row)
 }
 
@@ -91,12 +92,29 @@ pub fn insert(
     pages: u32,
     passages: u32,
 ) -> Result<Document> {
-    let insert = format!(
-        "INSERT INTO vault_documents ({COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING {COLUMNS}"
-    );
+    let insert = "INSERT INTO vault_documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, FALSE) RETURNING id";
     let UploadInfo { name, digest, bytes } = info;
-    let now = WallTime::now();
-    db.query_row(&insert, params![name, format, bytes, pages, passages, now, digest], document_from_row)
+    let values = params![digest, name, format.as_first_released(), bytes, pages, passages, WallTime::now()];
+    let id = db.query_row(insert, values, |row| row.get(0))?;
+    mark_as_read(db, id, format)?;
+    db.query_row(&format!("{SELECT_DOCUMENTS} WHERE id = ?"), [id], document_from_row)
+}
+
+/// Notes that this release's readers have had the document.
+pub fn mark_as_read(db: &Connection, id: DocumentId, format: DocumentFormat) -> Result<()> {
+    let insert = "INSERT OR REPLACE INTO vault_readings SELECT id, ?, ? FROM vault_documents WHERE id = ?";
+    db.execute(insert, (reader::VERSION, format, id)).map(drop)
+}
+
+/// Gives a document the passages of `draft`, which gets the old ones to be purged with.
+pub fn swap_passages(db: &Connection, id: DocumentId, draft: &Document) -> Result<()> {
+    let swap = "UPDATE vault_passages SET document_id = ?1 + ?2 - document_id WHERE document_id IN (?1, ?2)";
+    db.execute(swap, (id, draft.id))?;
+    db.execute(
+        "UPDATE vault_documents SET pages = ?, passages = ? WHERE id = ?",
+        (draft.pages, draft.passages, id),
+    )?;
+    mark_as_read(db, id, draft.format)
 }
 
 /// Appends passages, each with its page number, in order.

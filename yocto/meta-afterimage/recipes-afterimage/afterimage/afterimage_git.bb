@@ -39,6 +39,8 @@ FILES:${PN} += "${nonarch_libdir}/systemd ${nonarch_libdir}/sysusers.d ${nonarch
 RDEPENDS:${PN} += "\
     gstreamer1.0 \
     gstreamer1.0-libav \
+    gstreamer1.0-plugins-bad-mpegpsdemux \
+    gstreamer1.0-plugins-bad-mpegtsdemux \
     gstreamer1.0-plugins-bad-openh264 \
     gstreamer1.0-plugins-bad-videoparsersbad \
     gstreamer1.0-plugins-base-app \
@@ -50,6 +52,9 @@ RDEPENDS:${PN} += "\
     gstreamer1.0-plugins-base-videoconvertscale \
     gstreamer1.0-plugins-base-vorbis \
     gstreamer1.0-plugins-good-audioparsers \
+    gstreamer1.0-plugins-good-avi \
+    gstreamer1.0-plugins-good-deinterlace \
+    gstreamer1.0-plugins-good-flv \
     gstreamer1.0-plugins-good-isomp4 \
     gstreamer1.0-plugins-good-jpeg \
     gstreamer1.0-plugins-good-matroska \

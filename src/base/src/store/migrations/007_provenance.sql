@@ -119,3 +119,11 @@ CREATE TABLE expiring_steps (
     owner INTEGER PRIMARY KEY REFERENCES task_steps (id) ON DELETE CASCADE,
     upgraded_at INTEGER
 ) STRICT;
+
+-- The readers that made a document's passages. A document without a row, or with an older version, is read again.
+CREATE TABLE vault_readings (
+    document_id INTEGER PRIMARY KEY REFERENCES vault_documents (id) ON DELETE CASCADE,
+    version INTEGER NOT NULL,
+    -- `vault_documents` has 'text' for a format that the first release does not know.
+    true_format TEXT NOT NULL
+) STRICT;

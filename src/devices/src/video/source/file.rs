@@ -4,12 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use gstreamer as gst;
-use gstreamer::prelude::*;
-use gstreamer_app::AppSink;
 
-use super::{FrameCounters, FrameSource, check_size, sleep_until};
-use crate::media::{Pipeline, RawFrame, UPRIGHT_I420, VideoError, clock_time};
+use super::{FrameCounters, FrameSource, sleep_until};
+use crate::media::{FileTrack, RawFrame, TrackId, TrueColour, VideoError, clock_time};
 use crate::video::{FaultKind, ScreenError};
 
 /// A frame that is this late is dropped, since a live source would have overwritten it.
@@ -54,9 +51,9 @@ impl FileSource {
             // A damaged file's times may run backwards; a screen's never do.
             let floor = self.shown.as_ref().map_or(frame.at, |shown| shown.at + Duration::from_millis(1));
             frame.at = frame.at.max(floor);
-            return check_size(frame.size());
+            return Ok(());
         }
-        if pass.output.is_eos() {
+        if pass.track.output.is_eos() {
             if pass.anchor.is_none() {
                 return Err(unplayable(&self.path, "it holds no video"));
             }
@@ -98,8 +95,8 @@ impl FrameSource for FileSource {
 
 /// One pass through the file, from its start.
 struct FilePass {
-    pipeline: Pipeline,
-    output: AppSink,
+    track: FileTrack,
+    colour: TrueColour,
     /// The first frame's position in the file, and its time on our clock.
     anchor: Option<(Duration, Timestamp)>,
 }
@@ -112,16 +109,8 @@ impl FilePass {
             return Err(missing(&"not a file"));
         }
         std::fs::File::open(path).map_err(|error| missing(&error))?;
-        let start = || {
-            let pipeline = Pipeline::build(&format!(
-                "filesrc name=input ! decodebin ! {UPRIGHT_I420} \
-                 ! appsink name=output sync=false max-buffers=1 enable-last-sample=false"
-            ))?;
-            pipeline.element::<gst::Element>("input").set_property("location", path);
-            pipeline.play()?;
-            Ok(Self { output: pipeline.element("output"), pipeline, anchor: None })
-        };
-        start().map_err(|error: VideoError| unplayable(path, error))
+        let track = FileTrack::start(path, TrackId::Video, 1).map_err(|error| unplayable(path, error))?;
+        Ok(Self { track, colour: TrueColour::default(), anchor: None })
     }
 
     /// Pulls the next frame. `earliest` is its time if it has no timestamp, or if it begins the pass.
@@ -130,14 +119,14 @@ impl FilePass {
         earliest: Option<Timestamp>,
         timeout: Duration,
     ) -> Result<Option<RawFrame>, VideoError> {
-        let Some(sample) = self.output.try_pull_sample(clock_time(timeout)) else {
-            return self.pipeline.check().map(|()| None);
+        let Some(sample) = self.track.output.try_pull_sample(clock_time(timeout)) else {
+            return self.track.pipeline.check().map(|()| None);
         };
         let earliest = earliest.unwrap_or_else(Timestamp::now);
         let position = sample.buffer().and_then(|buffer| buffer.pts()).map(Duration::from);
         let (first_position, first_at) = *self.anchor.get_or_insert((position.unwrap_or_default(), earliest));
         let at = position.map_or(earliest, |position| first_at + position.saturating_sub(first_position));
-        RawFrame::from_sample(&sample, at).map(Some)
+        self.colour.frame(&sample, at).map(Some)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Detects a file's format from its content, and from its name only where the content leaves doubt.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use protocol::{impl_sql_enum, word_enum};
 use utoipa::ToSchema;
 
+use super::package::Package;
+use super::{delimited, sheets};
 use crate::vault::DocumentError;
 
 const HEAD_BYTES: u64 = 64 << 10;
@@ -25,7 +27,7 @@ const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 6] = [
 
 word_enum! {
     #[derive(ToSchema)]
-    pub enum DocumentFormat { Pdf, Docx, Html, Markdown, Text, Png, Jpeg }
+    pub enum DocumentFormat { Pdf, Docx, Html, Markdown, Text, Png, Jpeg, Xlsx, Xls, Ods, Csv }
 }
 
 impl_sql_enum!(DocumentFormat);
@@ -35,12 +37,15 @@ impl DocumentFormat {
         matches!(self, Self::Pdf | Self::Png | Self::Jpeg)
     }
 
+    /// Returns the nearest format that the first release knows.
+    pub(in crate::vault) fn as_first_released(self) -> Self {
+        if matches!(self, Self::Xlsx | Self::Xls | Self::Ods | Self::Csv) { Self::Text } else { self }
+    }
+
     /// Returns `None` if the file can only be text.
     pub(super) fn detect_binary(file: &Path, name: &str) -> Result<Option<Self>, DocumentError> {
         let mut head = Vec::new();
-        File::open(file)
-            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
-            .map_err(DocumentError::internal)?;
+        open(file)?.take(HEAD_BYTES).read_to_end(&mut head).map_err(DocumentError::internal)?;
         let extension = extension(name);
         let lead = &head[..head.len().min(PDF_LEAD_BYTES)];
         let starts = |signature: &[u8]| head.starts_with(signature);
@@ -49,22 +54,42 @@ impl DocumentFormat {
         }
         match extension.as_str() {
             _ if starts(b"%PDF-") => Ok(Some(Self::Pdf)),
-            _ if starts(b"PK\x03\x04") => Ok(Some(Self::Docx)),
+            _ if starts(b"PK\x03\x04") => Self::detect_package(file).map(Some),
             _ if starts(b"\x89PNG") => Ok(Some(Self::Png)),
             _ if starts(b"\xff\xd8\xff") => Ok(Some(Self::Jpeg)),
-            // Word wraps a DOCX with a password in the container of its old format.
-            _ if starts(COMPOUND_FILE) && contains_bytes(&head, &utf16("EncryptedPackage")) => {
-                Err(DocumentError::Encrypted)
-            }
-            _ if starts(COMPOUND_FILE) => {
-                Err(DocumentError::Unsupported("an Office file that is encrypted or of the old kind".into()))
-            }
+            _ if starts(COMPOUND_FILE) => Self::detect_compound_file(file).map(Some),
             "pdf" if contains_bytes(lead, b"%PDF-") => Ok(Some(Self::Pdf)),
             // One cause is a failed download that saved an error page.
-            "pdf" | "docx" | "png" | "jpg" | "jpeg" => {
+            "pdf" | "docx" | "xlsx" | "ods" | "png" | "jpg" | "jpeg" => {
                 Err(DocumentError::Damaged(format!("its name ends in .{extension}, but it is no such file")))
             }
             _ => Ok(None),
+        }
+    }
+
+    fn detect_package(file: &Path) -> Result<Self, DocumentError> {
+        let mut package = Package::open(open(file)?)?;
+        let names = package.names();
+        if names.iter().any(|name| name.starts_with("word/document")) {
+            Ok(Self::Docx)
+        } else if names.iter().any(|name| name == sheets::WORKBOOK) {
+            Ok(Self::Xlsx)
+        } else if contains_bytes(&package.markup("mimetype")?, b"opendocument.spreadsheet") {
+            Ok(Self::Ods)
+        } else {
+            Err(DocumentError::Unsupported("a ZIP archive, or an office document of another kind".into()))
+        }
+    }
+
+    fn detect_compound_file(file: &Path) -> Result<Self, DocumentError> {
+        let streams = cfb::CompoundFile::open(open(file)?).map_err(DocumentError::damaged)?;
+        if streams.exists("EncryptedPackage") {
+            // Office wraps a document with a password in the container of its old formats.
+            Err(DocumentError::Encrypted)
+        } else if streams.exists("Workbook") || streams.exists("Book") {
+            Ok(Self::Xls)
+        } else {
+            Err(DocumentError::Unsupported("an Office file of the old kind, such as DOC".into()))
         }
     }
 
@@ -72,17 +97,23 @@ impl DocumentFormat {
         let head = text.trim_start();
         let head = head[..head.floor_char_boundary(HEAD_BYTES as usize)].to_ascii_lowercase();
         let is_page = ["<!doctype html", "<html"].iter().any(|start| head.starts_with(start));
-        let is_fragment =
-            head.starts_with('<') && ["<body", "</p>", "</div>"].iter().any(|tag| head.contains(tag));
+        let is_fragment = head.starts_with('<')
+            && ["<body", "</p>", "</div>", "</td>"].iter().any(|tag| head.contains(tag));
         match extension(name).as_str() {
             _ if is_page => Self::Html,
             "html" | "htm" | "xhtml" => Self::Html,
             // Markdown may well begin with a tag.
             "md" | "markdown" => Self::Markdown,
+            "csv" | "tsv" | "tab" => Self::Csv,
             _ if is_fragment => Self::Html,
+            _ if delimited::looks_like_csv(text) => Self::Csv,
             _ => Self::Text,
         }
     }
+}
+
+pub fn open(file: &Path) -> Result<BufReader<File>, DocumentError> {
+    File::open(file).map(BufReader::new).map_err(DocumentError::internal)
 }
 
 pub fn contains_bytes(bytes: &[u8], part: &[u8]) -> bool {
@@ -91,8 +122,4 @@ pub fn contains_bytes(bytes: &[u8], part: &[u8]) -> bool {
 
 fn extension(name: &str) -> String {
     name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default()
-}
-
-fn utf16(text: &str) -> Vec<u8> {
-    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }

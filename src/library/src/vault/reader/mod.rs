@@ -4,17 +4,29 @@
 //! [`ReaderCommand`] and a number of bytes, and reads one [`ReaderReply`] or [`DocumentError`] from each line
 //! of its output. So a hostile file can only disrupt a process that has the lowest priority and that much
 //! memory.
+//!
+//! Each kind of document has a module that gives its [`content`]: text, and [`table`]s that [`passages`] keeps
+//! in rows. A PDF or a picture has only lines at places, in which [`layout`] finds the tables.
 
+mod content;
+mod delimited;
 mod docx;
 mod format;
 #[cfg(feature = "testing")]
 pub mod fuzz;
 mod html;
+mod layout;
+mod numeral;
+mod package;
 mod passages;
 mod pdf;
 mod picture;
 mod plain_text;
 mod png_rows;
+mod recognizer;
+mod sheets;
+mod table;
+mod xml;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -22,20 +34,22 @@ use std::process::ExitCode;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use content::Content;
 pub use format::DocumentFormat;
-use ocr::DocumentOcr;
 pub use pdf::PROGRAMS;
+use recognizer::Recognizer;
 use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use super::DocumentError;
 
 pub(super) const PROCESS_NAME: &str = "afterimage-reader";
+/// Raise this when the readers have improved so much that stored documents should be read again.
+pub(super) const VERSION: u32 = 1;
 pub(super) const MAX_MEMORY_BYTES: usize = 384 << 20;
 pub(super) const MAX_TEXT_BYTES: usize = 16 << 20;
 pub(super) const MAX_PAGES: usize = 5000;
 pub(super) const MAX_PIXELS: u64 = 65_000_000;
-const PAGE_BREAK: char = '\x0c';
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum ReaderCommand {
@@ -58,6 +72,8 @@ pub(super) enum ReaderReply {
         format: DocumentFormat,
         pages: u32,
     },
+    /// A picture has been read, and the reply that is due is still to come.
+    Working,
     /// The passages of one page.
     Page(Vec<String>),
     /// A JPEG in Base64.
@@ -71,7 +87,7 @@ pub fn run() -> Option<ExitCode> {
     let command = serde_json::from_slice(arguments.next()?.as_encoded_bytes()).ok()?;
     let max_bytes = arguments.next()?.to_str()?.parse().ok()?;
     let done = limit_resources(max_bytes).map_err(DocumentError::internal).and_then(|()| match command {
-        ReaderCommand::Read { file, name, languages } => read(&file, &name, &mut DocumentOcr::new(languages)),
+        ReaderCommand::Read { file, name, languages } => read(&file, &name, &mut Recognizer::new(languages)),
         ReaderCommand::Render { file, format, page } => {
             let is_pdf = format == DocumentFormat::Pdf;
             let jpeg = if is_pdf { pdf::preview(&file, page) } else { picture::preview(&file) };
@@ -96,34 +112,57 @@ fn lowered_limit(resource: Resource, max: u64) -> Rlimit {
     Rlimit { current: max, maximum: max }
 }
 
-fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), DocumentError> {
-    let send_text = |format, text: String| {
-        let pages = text.trim_end().split(PAGE_BREAK);
-        send_pages(format, pages.clone().count(), pages.map(|page| Ok(page.into())))
+fn read(file: &Path, name: &str, ocr: &mut Recognizer) -> Result<(), DocumentError> {
+    let detected = DocumentFormat::detect_binary(file, name)?;
+    if detected == Some(DocumentFormat::Pdf) {
+        let pages = pdf::PdfPages::open(file, ocr)?;
+        return send_pages(DocumentFormat::Pdf, pages.count as usize, pages);
+    }
+    let (format, content) = match detected {
+        Some(format @ DocumentFormat::Docx) => {
+            (format, docx::read(format::open(file)?, &mut picture_reader(ocr))?)
+        }
+        Some(format @ DocumentFormat::Xlsx) => (format, sheets::read_xlsx(format::open(file)?)?),
+        Some(format @ DocumentFormat::Xls) => (format, sheets::read_xls(format::open(file)?)?),
+        Some(format @ DocumentFormat::Ods) => (format, sheets::read_ods(format::open(file)?)?),
+        Some(format) => return send_pages(format, 1, std::iter::once_with(|| picture::read(file, ocr))),
+        None => read_text(file, name, ocr)?,
     };
-    match DocumentFormat::detect_binary(file, name)? {
-        Some(DocumentFormat::Pdf) => {
-            let pages = pdf::PdfPages::open(file, ocr)?;
-            send_pages(DocumentFormat::Pdf, pages.count as usize, pages)
-        }
-        Some(DocumentFormat::Docx) => send_text(DocumentFormat::Docx, docx::read(file)?),
-        Some(format) => send_pages(format, 1, std::iter::once_with(|| picture::read(file, ocr))),
-        None => {
-            let text = plain_text::read(&std::fs::read(file).map_err(DocumentError::internal)?);
-            let kind = "of an unknown kind, or text that must first be saved as UTF-8";
-            let text = text.ok_or_else(|| DocumentError::Unsupported(kind.into()))?;
-            match DocumentFormat::detect_text(&text, name) {
-                DocumentFormat::Html => send_text(DocumentFormat::Html, html::read(&text)),
-                format => send_text(format, text),
-            }
-        }
+    let pages = Vec::from_iter(content.into_pages().take(MAX_PAGES + 1));
+    send_pages(format, pages.len(), pages.into_iter().map(Ok))
+}
+
+fn read_text(
+    file: &Path,
+    name: &str,
+    ocr: &mut Recognizer,
+) -> Result<(DocumentFormat, Content), DocumentError> {
+    let text = plain_text::read(&std::fs::read(file).map_err(DocumentError::internal)?);
+    let kind = "of an unknown kind, or text that must first be saved as UTF-8";
+    let text = text.ok_or_else(|| DocumentError::Unsupported(kind.into()))?;
+    let format = DocumentFormat::detect_text(&text, name);
+    let content = match format {
+        DocumentFormat::Html => html::read(&text, &mut picture_reader(ocr))?,
+        _ if text.trim_end().len() > MAX_TEXT_BYTES => return Err(DocumentError::TooMuchText),
+        DocumentFormat::Csv => delimited::read_csv(&text),
+        DocumentFormat::Markdown => delimited::read_markdown(&text),
+        _ => text.into(),
+    };
+    Ok((format, content))
+}
+
+fn picture_reader(
+    ocr: &mut Recognizer,
+) -> impl FnMut(&[u8], picture::Margins) -> Result<Content, DocumentError> {
+    |encoded, margins| {
+        send(Ok(ReaderReply::Working)).and_then(|()| picture::read_embedded(encoded, margins, ocr))
     }
 }
 
 fn send_pages(
     format: DocumentFormat,
     count: usize,
-    pages: impl Iterator<Item = Result<String, DocumentError>>,
+    pages: impl Iterator<Item = Result<Content, DocumentError>>,
 ) -> Result<(), DocumentError> {
     if count > MAX_PAGES {
         return Err(DocumentError::TooManyPages);
@@ -132,8 +171,12 @@ fn send_pages(
     let mut bytes_left = MAX_TEXT_BYTES;
     for page in pages {
         let page = page?;
-        bytes_left = bytes_left.checked_sub(page.len()).ok_or(DocumentError::TooMuchText)?;
-        send(Ok(ReaderReply::Page(passages::split(&page))))?;
+        (page.bytes() <= bytes_left).then_some(()).ok_or(DocumentError::TooMuchText)?;
+        // The headers that are repeated count too.
+        let passages = passages::split(&page);
+        let bytes = page.bytes().max(passages.iter().map(String::len).sum());
+        bytes_left = bytes_left.checked_sub(bytes).ok_or(DocumentError::TooMuchText)?;
+        send(Ok(ReaderReply::Page(passages)))?;
     }
     Ok(())
 }

@@ -1,15 +1,17 @@
 //! Reads a PNG or a JPEG with OCR, or scales it down for a preview.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Seek};
+use std::io::{BufRead, Cursor, Seek};
 use std::path::Path;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
-use ocr::DocumentOcr;
 use picture::{ImageFormat, Picture};
-use protocol::Size;
+use protocol::{Rect, Size};
 
+use super::content::Content;
+use super::format::open;
+use super::layout::Layout;
+use super::recognizer::{Figure, Recognizer};
 use super::{MAX_PIXELS, png_rows};
 use crate::vault::DocumentError;
 
@@ -19,22 +21,38 @@ const MAX_PREVIEW_PIXELS: u64 = 1_400_000;
 /// Tesseract accepts at most twice this length.
 const MAX_SIDE: f64 = 16_000.0;
 
-pub fn read(file: &Path, ocr: &mut DocumentOcr) -> Result<String, DocumentError> {
+/// The fractions that are cut off a picture's left, top, right and bottom.
+pub type Margins = [f32; 4];
+/// Gives the text of a picture within a document.
+pub type ReadPicture<'a> = &'a mut dyn FnMut(&[u8], Margins) -> Result<Content, DocumentError>;
+
+pub fn read(file: &Path, ocr: &mut Recognizer) -> Result<Content, DocumentError> {
     let grey = decode(open(file)?, MAX_OCR_PIXELS)?.to_grey();
-    ocr.read_picture(grey).map_err(DocumentError::internal)
+    ocr.read_picture(grey)
 }
 
-pub fn read_scan(encoded: impl BufRead + Seek, ocr: &mut DocumentOcr) -> Result<String, DocumentError> {
-    let grey = decode(encoded, MAX_OCR_PIXELS)?.to_grey();
-    ocr.read(grey).map_err(DocumentError::internal)
+/// A picture that cannot be decoded has no text, and does not fail its document.
+pub fn read_embedded(
+    encoded: &[u8],
+    margins: Margins,
+    ocr: &mut Recognizer,
+) -> Result<Content, DocumentError> {
+    let grey = ocr.has_time_for_figures().then(|| decode(Cursor::new(encoded), MAX_OCR_PIXELS).ok());
+    let Some(grey) = grey.flatten().map(|picture| picture.to_grey()) else { return Ok(Content::default()) };
+    let [left, top, right, bottom] = margins;
+    let (x, y) = (|part| (part * grey.width() as f32) as u32, |part| (part * grey.height() as f32) as u32);
+    let shown = Rect::from_edges(x(left), y(top), x(1.0 - right), y(1.0 - bottom));
+    if shown.size().area() == 0 {
+        return Ok(Content::default());
+    }
+    Ok(match ocr.read_figure(picture::crop(&grey, shown))? {
+        Figure::Lines(lines) => Layout::default().arrange(lines),
+        Figure::Text(text) => text.into(),
+    })
 }
 
 pub fn preview(file: &Path) -> Result<Vec<u8>, DocumentError> {
     Ok(decode(open(file)?, MAX_PREVIEW_PIXELS)?.encode(ImageFormat::Jpeg).bytes.into())
-}
-
-fn open(file: &Path) -> Result<BufReader<File>, DocumentError> {
-    File::open(file).map(BufReader::new).map_err(DocumentError::internal)
 }
 
 /// Returns the image upright, composited on white, and scaled down to at most `max_pixels`.

@@ -1,10 +1,13 @@
 //! Reads a file as text, unless it is binary.
 
 use anstream::adapter::strip_str;
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 
-/// A web page's charset declaration is looked for within this many bytes of its start.
-const DECLARATION_BYTES: usize = 4096;
+/// The signs of an encoding, such as a web page's declaration, are looked for within this many bytes.
+const HEAD_BYTES: usize = 4096;
+/// With this many bytes of well-formed characters beyond ASCII for each error, a text is damaged UTF-8. Other
+/// encodings form them only by chance.
+const MIN_UTF8_BYTES_PER_ERROR: usize = 10;
 /// Text has at most one non-text character in this many.
 const CHARACTERS_PER_NON_TEXT: usize = 50;
 
@@ -12,15 +15,39 @@ const CHARACTERS_PER_NON_TEXT: usize = 50;
 /// characters would stick to the words.
 pub fn read(bytes: &[u8]) -> Option<String> {
     // Editors leave the declaration as it was when they convert a page to UTF-8.
-    let declared = declared(bytes).filter(|_| str::from_utf8(bytes).is_err());
-    let text = base::text::decode(bytes, declared);
+    let text = base::text::decode(bytes, evident(bytes).or_else(|| declared(bytes)));
     let non_text = text.trim_end_matches(['\0', '\x1a']).chars().filter(|&c| is_non_text(c)).count();
     (non_text <= text.chars().count() / CHARACTERS_PER_NON_TEXT).then(|| strip_str(&text).to_string())
 }
 
+/// Returns an encoding that the bytes show by their structure. The guesser knows none of these cases.
+fn evident(bytes: &[u8]) -> Option<&'static Encoding> {
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    // In UTF-16, a space or a line end has a zero beside it.
+    let blanks = head.iter().filter(|byte| b" \n".contains(byte)).count();
+    let has_wide_blanks = |to_unit: fn([u8; 2]) -> u16| {
+        let wide = head.as_chunks().0.iter().filter(|pair| matches!(to_unit(**pair), 0x20 | 0x0a)).count();
+        wide > 1 && 2 * wide > blanks
+    };
+    let (mut wide_bytes, mut errors) = (0, 0);
+    for chunk in bytes.utf8_chunks() {
+        wide_bytes += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
+        errors += usize::from(!chunk.invalid().is_empty());
+    }
+    if has_wide_blanks(u16::from_le_bytes) {
+        Some(UTF_16LE)
+    } else if has_wide_blanks(u16::from_be_bytes) {
+        Some(UTF_16BE)
+    } else if bytes.is_ascii() && head.windows(3).any(|escape| escape == b"\x1b$B") {
+        Some(ISO_2022_JP)
+    } else {
+        (wide_bytes >= errors * MIN_UTF8_BYTES_PER_ERROR).then_some(UTF_8)
+    }
+}
+
 /// Returns the encoding that a page's `meta` tag or XML declaration names.
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(DECLARATION_BYTES)]).to_ascii_lowercase();
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]).to_ascii_lowercase();
     let mut tags = head.split('<').skip(1).filter(|tag| tag.starts_with("meta") || tag.starts_with("?xml"));
     let value = tags.find_map(|tag| tag.split_once("charset").or(tag.split_once("encoding")))?.1;
     let label = value.split([' ', '=', '"', '\'', ';', '/', '>']).find(|part| !part.is_empty())?;
@@ -35,7 +62,7 @@ fn is_non_text(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{ISO_8859_2, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+    use encoding_rs::{ISO_8859_2, WINDOWS_1252};
 
     use super::*;
 
@@ -45,17 +72,28 @@ mod tests {
 
     #[test]
     fn every_usual_encoding_gives_the_same_text() {
-        for (text, legacy) in [(WESTERN, WINDOWS_1252), (RUSSIAN, WINDOWS_1251), (JAPANESE, SHIFT_JIS)] {
-            assert_eq!(read(&legacy.encode(text).0).unwrap(), text);
+        for (text, labels) in [
+            (WESTERN, "windows-1252"),
+            (RUSSIAN, "windows-1251 koi8-r ibm866 iso-8859-5"),
+            (JAPANESE, "shift_jis euc-jp iso-2022-jp"),
+            ("打印机在二楼的办公室里。\n密码放在抽屉里面。\n", "gbk"),
+            ("印表機在二樓的辦公室裡。\n密碼放在抽屜裡面。\n", "big5"),
+            ("프린터는 이층 사무실에 있습니다.\n", "euc-kr"),
+            ("Właściciel mieszka w Łodzi, przy ulicy Żółtej.\n", "windows-1250 iso-8859-2"),
+            ("Ο εκτυπωτής είναι στον δεύτερο όροφο.\n", "windows-1253"),
+            ("Yazıcı ikinci katta, şifre çekmecede değil.\n", "windows-1254"),
+            ("המדפסת נמצאת בקומה השנייה של הבניין.\n", "windows-1255"),
+            ("الطابعة موجودة في الطابق الثاني من المبنى.\n", "windows-1256"),
+            ("เครื่องพิมพ์อยู่ที่ชั้นสอง ของอาคาร\n", "windows-874"),
+        ] {
+            for label in labels.split(' ') {
+                let legacy = Encoding::for_label(label.as_bytes()).unwrap();
+                assert_eq!(read(&legacy.encode(text).0).unwrap(), text, "{label}");
+            }
             for marked in [text.to_owned(), format!("\u{feff}{text}")] {
                 assert_eq!(read(marked.as_bytes()).unwrap(), text);
                 for order in [u16::to_le_bytes, u16::to_be_bytes] {
-                    let utf16 = Vec::from_iter(marked.encode_utf16().flat_map(order));
-                    assert_eq!(
-                        read(&utf16).as_deref(),
-                        (marked != text).then_some(text),
-                        "it needs its mark"
-                    );
+                    assert_eq!(read(&Vec::from_iter(marked.encode_utf16().flat_map(order))).unwrap(), text);
                 }
             }
         }
@@ -78,6 +116,8 @@ mod tests {
     fn slightly_damaged_text_is_text_and_noise_is_not() {
         let cut = [WESTERN.repeat(2).as_bytes(), b"\xe2\x82"].concat();
         assert!(read(&cut).unwrap().starts_with(WESTERN));
+        let spoilt = [RUSSIAN.as_bytes(), b"\xff", RUSSIAN.as_bytes()].concat();
+        assert_eq!(read(&spoilt).unwrap(), format!("{RUSSIAN}\u{fffd}{RUSSIAN}"));
         assert!(read(b"padded log\n\0\0\0\0\0\0\0").unwrap().starts_with("padded log"));
         assert_eq!(read(b"\x1b[1;31mfailed\x1b[m: [2] disks\x1b[K").unwrap(), "failed: [2] disks");
         let mut random = fastrand::Rng::with_seed(1);

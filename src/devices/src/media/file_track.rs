@@ -1,0 +1,135 @@
+//! Decodes one track of a video file, in any format that GStreamer knows.
+//!
+//! A first `decodebin` takes the file apart and decodes nothing, and a second decodes the wanted track. So each
+//! track can have a pipeline of its own, and none ever waits for another.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use gstreamer as gst;
+use gstreamer::glib;
+use gstreamer::prelude::*;
+use gstreamer_app::AppSink;
+use parking_lot::Mutex;
+
+use super::pipeline::{Pipeline, VideoError};
+use crate::audio::SampleRate;
+
+/// Frames keep ten bits until [their colours](super::true_colour) are put right.
+const UPRIGHT_VIDEO: &str = "videoconvert dither=none ! video/x-raw,format={I420,I420_10LE} \
+    ! deinterlace method=yadif fields=top ! videoflip name=flip";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TrackId {
+    /// The first video track.
+    Video,
+    /// A sound track, counted from 0.
+    Sound(usize),
+}
+
+/// What a file has been found to hold.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Contents {
+    pub is_recognised: bool,
+    pub sound_tracks: usize,
+    /// These are not counted among the others.
+    pub sound_tracks_without_decoder: usize,
+}
+
+pub(crate) struct FileTrack {
+    pub pipeline: Pipeline,
+    pub output: AppSink,
+    contents: Arc<Mutex<Contents>>,
+}
+
+impl FileTrack {
+    /// `max_buffers` bounds what is decoded ahead of the reader.
+    pub fn start(path: &Path, id: TrackId, max_buffers: u32) -> Result<Self, VideoError> {
+        let hertz = SampleRate::INPUT.hertz();
+        let convert = match id {
+            TrackId::Video => UPRIGHT_VIDEO.into(),
+            TrackId::Sound(_) => {
+                format!("audioconvert ! audioresample ! audio/x-raw,format=S16LE,channels=1,rate={hertz}")
+            }
+        };
+        let pipeline = Pipeline::build(&format!(
+            "filesrc name=input ! decodebin name=demuxer decodebin name=decoder ! {convert} \
+             ! appsink name=output sync=false max-buffers={max_buffers} enable-last-sample=false"
+        ))?;
+        pipeline.element::<gst::Element>("input").set_property("location", path);
+        let (demuxer, decoder): (gst::Element, gst::Element) =
+            (pipeline.element("demuxer"), pipeline.element("decoder"));
+        choose_elements(&demuxer, "expose");
+        choose_elements(&decoder, "try");
+        let contents = link_track(&demuxer, &decoder, id);
+        pipeline.play()?;
+        Ok(Self { output: pipeline.element("output"), pipeline, contents })
+    }
+
+    /// This is complete once the track has given a sample or an error.
+    pub fn contents(&self) -> Contents {
+        *self.contents.lock()
+    }
+}
+
+/// Keeps a file from opening anything else, and tells `decodebin` what to do when it comes to a decoder.
+///
+/// The elements that follow a playlist or a session description (HLS, DASH, SDP) are all bins, since they hold
+/// sources of their own. No demuxer, parser or decoder needs to be one.
+fn choose_elements(decodebin: &gst::Element, at_decoder: &'static str) {
+    decodebin.connect("autoplug-select", false, move |arguments| {
+        let factory = arguments[3].get::<gst::ElementFactory>().ok().and_then(|factory| factory.load().ok());
+        let choice = match factory {
+            Some(factory) if !factory.element_type().is_a(gst::Bin::static_type()) => {
+                let class = factory.klass();
+                if class.contains("Decoder") && !class.contains("Demuxer") { at_decoder } else { "try" }
+            }
+            _ => "skip",
+        };
+        let choices = glib::Type::from_name("GstAutoplugSelectResult").and_then(glib::EnumClass::with_type);
+        choices.expect("decodebin has registered it").to_value_by_nick(choice)
+    });
+}
+
+/// `decodebin` offers a file's tracks in the same order each time, and offers them anew if they change midway.
+fn link_track(demuxer: &gst::Element, decoder: &gst::Element, id: TrackId) -> Arc<Mutex<Contents>> {
+    let contents = Arc::<Mutex<Contents>>::default();
+    let offered_sounds = Arc::<Mutex<usize>>::default();
+    let input = decoder.static_pad("sink").expect("decodebin has that pad");
+    let (found, offered) = (Arc::clone(&contents), Arc::clone(&offered_sounds));
+    demuxer.connect_pad_added(move |_, pad| {
+        let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
+        let (mut found, mut offered) = (found.lock(), offered.lock());
+        found.is_recognised = true;
+        let offer = match media_type(&caps) {
+            "video" | "image" => TrackId::Video,
+            "audio" => {
+                *offered += 1;
+                found.sound_tracks = found.sound_tracks.max(*offered);
+                TrackId::Sound(*offered - 1)
+            }
+            _ => return,
+        };
+        if offer == id && !input.is_linked() {
+            let _ = pad.link(&input);
+        }
+    });
+    demuxer.connect_no_more_pads(move |_| *offered_sounds.lock() = 0);
+    let found = Arc::clone(&contents);
+    demuxer.connect("unknown-type", false, move |arguments| {
+        let is_sound = arguments[2].get::<gst::Caps>().is_ok_and(|caps| media_type(&caps) == "audio");
+        found.lock().sound_tracks_without_decoder += usize::from(is_sound);
+        None
+    });
+    let found = Arc::clone(&contents);
+    demuxer.downcast_ref::<gst::Bin>().expect("it is a bin").connect_element_added(move |_, element| {
+        found.lock().is_recognised |=
+            element.factory().is_some_and(|factory| factory.klass().contains("Demuxer"));
+    });
+    contents
+}
+
+/// Returns what is before the slash, such as `video`.
+fn media_type(caps: &gst::Caps) -> &str {
+    caps.structure(0).and_then(|structure| structure.name().split('/').next()).unwrap_or_default()
+}
