@@ -2,6 +2,7 @@
 
 import { api } from "./lib/api.js";
 import { box } from "./lib/box.js";
+import { ignoreSecondClicks } from "./lib/clicks.js";
 import { h } from "./lib/dom.js";
 import { asyncView } from "./lib/states.js";
 import { shell } from "./shell/shell.js";
@@ -17,4 +18,5 @@ function showSession({ role, unclaimed }) {
 }
 
 applyTheme();
+ignoreSecondClicks();
 app.replaceChildren(h("main.centered-page", asyncView(() => api.get("/api/session"), showSession).element));

@@ -25,11 +25,13 @@ export function composer(onSend, onStop) {
     event.preventDefault();
     element.requestSubmit(sendButton);
   };
-  const setAnswering = (isAnswering) => {
-    if (!isAnswering && document.activeElement === stopButton) textarea.focus();
-    stopButton.hidden = !isAnswering;
-    textarea.placeholder = isAnswering ? "Steer the answer…" : "Ask, or give it a task…";
+  const setState = ({ canSteer, canStop }) => {
+    if (!canStop && document.activeElement === stopButton) focus();
+    stopButton.hidden = !canStop;
+    textarea.placeholder = canSteer ? "Steer the answer…" : "Ask, or give it a task…";
   };
-  setAnswering(false);
-  return { element, setAnswering };
+  /** On a phone, the field's focus would bring up a keyboard that covers the answer. */
+  const focus = () => (matchMedia("(pointer: coarse)").matches ? sendButton : textarea).focus({ preventScroll: true });
+  setState({});
+  return { element, setState, focus };
 }

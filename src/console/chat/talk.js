@@ -9,11 +9,12 @@ import { VoiceCall } from "./voice-call.js";
 
 const MAX_TAP_MILLISECONDS = 400;
 const INSECURE_MESSAGE = "Browsers give the microphone only to HTTPS or localhost. Turn on HTTPS in Settings, under Network.";
+const DEAF_MESSAGE = "The box cannot hear without a speech-to-text host. Give it one in Settings, under Voice.";
 const VOICE_STATE_LABELS = { listening: "Hold the button to say more", thinking: "Thinking…", speaking: "Speaking…" };
 
 export const talkButton = h(
   "button.square.talk",
-  { type: "button", "aria-label": "Talk", title: "Hold to talk" },
+  { type: "button", "aria-label": "Talk", title: "Hold to talk", "data-repeats": true },
   icon("microphone"),
 );
 export const voiceStatus = h("p.voice-status");
@@ -37,8 +38,13 @@ function onCallEnded(errorMessage) {
   render();
 }
 
+function canHear({ provider, hosts } = {}) {
+  return provider !== "local" || hosts.some(({ role }) => role === "stt");
+}
+
 async function startTalking() {
   if (!isSecureContext) return toast(INSECURE_MESSAGE, "warning");
+  if (!canHear(box.status?.voice)) return toast(DEAF_MESSAGE, "warning");
   if (box.status?.paused) return toast("The box is paused, and does not listen. Resume it first.", "warning");
   // As with the box's own button, a press barges in on an answer. Connecting counts as a press.
   if (["thinking", "speaking"].includes(call?.voiceState)) api.post("/api/button", { press: "short" }).catch(() => {});

@@ -1,6 +1,7 @@
 // Uses the browser as the box's microphone and speaker, until the box goes back to standby.
 
 import { openSocket, toSentence } from "../lib/api.js";
+import { urlOf } from "../lib/root.js";
 
 const SPEAKER_RATE = 24_000;
 /** Playback is delayed by this much, to absorb network jitter. */
@@ -16,7 +17,7 @@ export class VoiceCall {
   /** The box's conversation state, such as `listening` or `speaking`. */
   voiceState = null;
   #audio = new AudioContext();
-  #worklet = this.#audio.audioWorklet.addModule("/console/chat/microphone.js");
+  #worklet = this.#audio.audioWorklet.addModule(urlOf("/console/chat/microphone.js"));
   #socket = null;
   #microphone = null;
   #openAttempt = null;

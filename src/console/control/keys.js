@@ -27,5 +27,5 @@ export function keyButtons(hands) {
   );
   const wheel = [["Scroll up", 3], ["Scroll down", -3]].map(([label, wheel]) => key(label, () => hands.moveBy({ wheel }, 0)));
   const rows = [modifiers, ...groups, wheel].map((keys) => h("div.group", keys));
-  return h("fieldset.keys", { "aria-label": "Keys", hidden: true }, rows);
+  return h("fieldset.keys", { "aria-label": "Keys", hidden: true, "data-repeats": true }, rows);
 }

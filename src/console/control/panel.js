@@ -4,6 +4,7 @@ import { toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button, field } from "../lib/controls.js";
 import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
+import { renderInline } from "../lib/markdown.js";
 import { dialog } from "../lib/notify.js";
 import { Hands } from "./hands.js";
 import { ESCAPE_CHORD, keyboardField } from "./keyboard.js";
@@ -109,11 +110,8 @@ function toolButtons(hands, { keyboard, keys, surface, focusKeyboard }) {
     focusKeyboard();
   }
 
-  /** The second half of a double click on "Take control" can land here. */
-  const pressCtrlAltDel = ({ detail: clicks }) => clicks < 2 && hands.tap("ControlLeft", "AltLeft", "Delete");
-
   return [
-    h("button", { type: "button", onclick: pressCtrlAltDel }, "Ctrl+Alt+Del"),
+    h("button", { type: "button", onclick: () => hands.tap("ControlLeft", "AltLeft", "Delete") }, "Ctrl+Alt+Del"),
     showKeys,
     button("Paste", paste, { symbol: "paste", title: "Type a text into the computer" }),
     IS_TOUCH
@@ -130,7 +128,7 @@ async function askForText() {
 }
 
 function statusLine({ tone, symbol, title, hint }) {
-  return [h(`span.badge.${tone}`, icon(symbol), title), h("span.muted", hint)];
+  return [h(`span.badge.${tone}`, icon(symbol), title), h("span.muted", renderInline(hint))];
 }
 
 function describe(isLive, hasFocus, surface) {

@@ -1,13 +1,17 @@
 // The state that every page shares: the box's status and its single event stream.
 //
-// Two local events are added to the API's own: `status` follows each status poll, and `resync` means that
-// events may have been missed.
+// These local events are added to the API's own:
+// - `status` follows each status poll.
+// - `resync` means that any list may have changed unnoticed.
+// - `erased` means that the box has dropped the screen's past, in a pause, a forget or a restart.
+// - `clips`, `memories`, `settings` and `watches` stand for the API's `changed`.
 
 import { api } from "./api.js";
-import { coalesce, poll, sleep } from "./time.js";
+import { urlOf } from "./root.js";
+import { coalesce, sleep } from "./time.js";
 
 const STATUS_INTERVAL = 3000;
-const STATUS_CHANGING_EVENTS = ["screen", "privacy", "conversation", "companion"];
+const STATUS_CHANGING_EVENTS = ["screen", "privacy", "conversation", "companion", "timeline", "recording", "forgotten", "settings"];
 
 class Box {
   /** The latest response of `/api/status`, or null before the first. */
@@ -19,10 +23,14 @@ class Box {
   #listeners = new EventTarget();
   #stream = null;
 
-  connect(role) {
+  /** A hidden tab goes on asking for the status, because that tells it of a pause or a forget. */
+  async connect(role) {
     this.isOwner = role === "owner";
-    document.addEventListener("visibilitychange", () => this.#updateStream());
-    poll(STATUS_INTERVAL, undefined, this.refresh);
+    document.addEventListener("visibilitychange", () => (document.hidden ? this.#updateStream() : this.refresh()));
+    for (;;) {
+      await this.refresh();
+      await sleep(STATUS_INTERVAL);
+    }
   }
 
   /** Listens for each event in `types`, which are separated by spaces. */
@@ -42,13 +50,23 @@ class Box {
     const status = await api.get("/api/status", AbortSignal.timeout(10_000)).catch(() => null);
     // After an update, the page must load the console files of the new release.
     if (status && this.status && status.version !== this.status.version) location.reload();
-    // A background tab has no event stream, so a pause is also detected here.
-    if (status?.paused && this.status?.paused === false) this.#emit({ type: "privacy", paused: true });
+    const isErased = status && this.status && status.erasure !== this.status.erasure;
     this.isReachable = status !== null;
     this.status = status ?? this.status;
     if (status) this.#updateStream();
-    this.#emit({ type: "status" });
+    for (const type of isErased ? ["erased", "resync", "status"] : ["status"]) this.#emit({ type });
   });
+
+  /** If `error` only says that the box did not answer, calls `clear` once it does. */
+  afterOutage(error, clear) {
+    if (error.code !== "unreachable") return;
+    const waiting = new AbortController();
+    this.on("status", () => {
+      if (!this.isReachable) return;
+      waiting.abort();
+      clear();
+    }, waiting.signal);
+  }
 
   setDenied(isDenied) {
     if (isDenied === this.isDenied) return;
@@ -56,12 +74,14 @@ class Box {
     this.#emit({ type: "status" });
   }
 
-  /** Resolves once the box answers again after a restart. */
-  async waitForRestart() {
+  /** Runs `cause`, and resolves to its result once the service has restarted. */
+  async restartBy(cause) {
+    const { erasure } = this.status;
+    const result = await cause();
     for (let tries = 0; tries < 120; tries++) {
       await sleep(1000);
       await this.refresh();
-      if (this.isReachable) return;
+      if (this.status.erasure !== erasure) return result;
     }
     throw new Error("The box has not come back. If you changed its address or HTTPS, open the new address.");
   }
@@ -70,14 +90,18 @@ class Box {
   #updateStream() {
     if (document.hidden) return this.#stream?.close();
     if (this.#stream && this.#stream.readyState !== EventSource.CLOSED) return;
-    this.#stream = new EventSource("/api/events");
+    this.#stream = new EventSource(urlOf("/api/events"));
     this.#stream.onopen = () => this.#emit({ type: "resync" });
     this.#stream.onerror = () => this.#stream.close();
-    this.#stream.onmessage = ({ data }) => {
-      const event = JSON.parse(data);
-      this.#emit(event.type === "missed" ? { type: "resync" } : event);
-      if (STATUS_CHANGING_EVENTS.includes(event.type)) this.refresh();
-    };
+    this.#stream.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+  }
+
+  #receive(event) {
+    const type = event.type === "changed" ? event.list : event.type;
+    this.#emit({ ...event, type });
+    if (event.paused) this.#emit({ type: "erased" });
+    if (type === "missed" || type === "forgotten") this.#emit({ type: "resync" });
+    if (STATUS_CHANGING_EVENTS.includes(type)) this.refresh();
   }
 
   #emit(detail) {

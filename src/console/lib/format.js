@@ -19,6 +19,10 @@ export function formatPosition(seconds) {
   return hours ? `${hours}:${pad(minutes)}:${pad(wholeSeconds)}` : `${minutes}:${pad(wholeSeconds)}`;
 }
 
+export function formatRange({ start, end }) {
+  return `${formatPosition(start)}–${formatPosition(end)}`;
+}
+
 /** Formats a date and time, and omits the date if it is today. */
 export function formatTime(time, timeStyle = "short") {
   const date = new Date(time);
@@ -34,6 +38,17 @@ export function formatBytes(number) {
 /** Turns an identifier into words: `no_signal` becomes "No signal". */
 export function humanize(name) {
   return name.replaceAll(/[_.]/g, " ").replace(/^./, (first) => first.toUpperCase());
+}
+
+/** Returns text as a search compares it, without case or accents. */
+export function fold(text) {
+  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ß", "ss");
+}
+
+/** Returns a test of whether a text has each word of `query`, or a word that contains it. */
+export function matcher(query) {
+  const words = fold(query).split(/\s+/).filter(Boolean);
+  return (text) => words.every((word) => fold(text).includes(word));
 }
 
 export function fileName(extension) {

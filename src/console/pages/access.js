@@ -5,15 +5,18 @@ import { button } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { formatDuration } from "../lib/format.js";
 import { confirmAction, showSecret } from "../lib/notify.js";
-import { asyncView, card } from "../lib/states.js";
+import { ROOT } from "../lib/root.js";
+import { card, liveView } from "../lib/states.js";
 
 const TOKEN_ADVICE = "Copy it now. It is not shown again.";
+const isProxied = ROOT.pathname !== "/";
 
 export function accessCard(signal) {
   const pair = async () => {
     const { code, seconds, urls, fingerprint } = await api.post("/api/pairing");
-    const advice = `Open ${urls.join(" or ") || "this address"} on the other device, and enter the code within ${formatDuration(seconds)}.`;
-    await showSecret("Pairing code", code.replace(/^\d{3}/, "$& "), advice + certificateNote(fingerprint));
+    const addresses = isProxied ? [ROOT.href] : urls;
+    const advice = `Open ${addresses.join(" or ") || "this address"} on the other device, and enter the code within ${formatDuration(seconds)}.`;
+    await showSecret("Pairing code", code.replace(/^\d{3}/, "$& "), advice + certificateNote(!isProxied && fingerprint));
   };
   const replace = (name, url, consequence) => async () => {
     if (consequence && !(await confirmAction(`Replace the ${name}?`, consequence, "Replace"))) return;
@@ -21,9 +24,11 @@ export function accessCard(signal) {
     await tokens.reload();
   };
   const pairCompanion = async () => {
-    const { code, seconds, fingerprint } = await api.post("/api/tokens/companion");
+    const { code, seconds, urls, fingerprint } = await api.post("/api/tokens/companion");
+    // The companion pins the box's own certificate, and takes no path.
+    const address = (isProxied && urls[0]) || location.origin;
     const advice = `Run this on the watched computer within ${formatDuration(seconds)}.`;
-    await showSecret("Pair the companion", `afterimage-companion pair ${location.origin} ${code}`, advice + certificateNote(fingerprint));
+    await showSecret("Pair the companion", `afterimage-companion pair ${address} ${code}`, advice + certificateNote(fingerprint));
     await tokens.reload();
   };
   const revoke = (name, url) => async () => {
@@ -35,7 +40,9 @@ export function accessCard(signal) {
     const make = replace(name, url, exists && "Whoever uses the old one is shut out.");
     return item(title, purpose, exists && button("Revoke", revoke(name, url)), button(exists ? "Replace" : "Make one", make));
   };
-  const tokens = asyncView(
+  const tokens = liveView(
+    "settings",
+    signal,
     () => api.get("/api/tokens", signal),
     ({ read_only: readOnly, chat, companion }) => {
       const owner = replace(

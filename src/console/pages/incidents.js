@@ -1,12 +1,11 @@
 // The Incidents page, which shows what was on the screen before each loss of signal, reset or stop screen.
 
 import { api } from "../lib/api.js";
-import { box } from "../lib/box.js";
 import { badge } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { formatTime, humanize, pluralize } from "../lib/format.js";
 import { thumbnail } from "../lib/pictures.js";
-import { asyncView, card, emptyState, page } from "../lib/states.js";
+import { card, emptyState, liveView, page } from "../lib/states.js";
 
 export function incidentsPage(signal) {
   // The ages are left out, or each poll would redraw the list and close what the user has opened.
@@ -15,8 +14,8 @@ export function incidentsPage(signal) {
     time: formatTime(incident.time),
     first_time: formatTime(incident.first_time),
   }));
-  const list = asyncView(load, (incidents) => (incidents.length ? h("div.stack", incidents.map(item)) : noIncidents()));
-  box.on("status privacy", list.reload, signal);
+  const render = (incidents) => (incidents.length ? h("div.stack", incidents.map(item)) : noIncidents());
+  const list = liveView("status", signal, load, render);
   return page("Incidents", "What the screen showed before it went dark, restarted or stopped.", null, list.element);
 }
 

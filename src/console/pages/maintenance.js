@@ -6,8 +6,9 @@ import { badge, button, fileButton, ownerOnly } from "../lib/controls.js";
 import { h, onChange, setChildren } from "../lib/dom.js";
 import { fileName, formatBytes, formatTime } from "../lib/format.js";
 import { confirmAction, toast } from "../lib/notify.js";
-import { card, loadingState } from "../lib/states.js";
+import { card, liveView, loadingState } from "../lib/states.js";
 import { poll } from "../lib/time.js";
+import { confirmRestart } from "./restart.js";
 
 const POLL_INTERVAL = 2000;
 const IN_PROGRESS_STATES = ["receiving", "installing", "restarting", "on_trial"];
@@ -20,7 +21,8 @@ export function updateCard(signal) {
   const statusView = h("div.stack", loadingState());
   const install = async (file, onProgress) => {
     const consequence = "The box installs it beside the present system, and then reboots. Keep its power on.";
-    if (await confirmAction(`Install ${file.name}?`, consequence, "Install")) show(await upload("/api/update", file, onProgress));
+    if (!(await confirmRestart({ question: `Install ${file.name}?`, consequence, label: "Install" }))) return;
+    show(await upload("/api/update", file, onProgress));
   };
   const chooser = h("div", { hidden: true }, ownerOnly(() => fileButton("Install an update", ".raucb", install)));
   const show = onChange((update) => {
@@ -50,35 +52,33 @@ function describe({ state, version, slot, update, errorMessage }) {
 export function backupCard(signal) {
   // The browser holds the file in memory, so clips are left to `afterimage backup`.
   const backUp = () => download("/api/backup?media=false", fileName("tar"), { method: "POST" });
-  const replacedView = h("div.stack");
-  const showReplaced = async () => setChildren(replacedView, describeReplaced(await api.get("/api/restore", signal), undo, discard));
-  const finish = async ({ kept }, message) => {
-    await box.waitForRestart();
+  const load = () => api.get("/api/restore", signal);
+  const replaced = liveView("forgotten", signal, load, (reply) => describeReplaced(reply, undo, discard));
+  const finish = async (cause, message) => {
+    const { kept } = await box.restartBy(cause);
     if (kept.length) toast(`${message} These stay as strict as they were: ${kept.join(", ")}.`, "warning");
     else toast(message);
-    await showReplaced();
   };
   const restore = async (file, onProgress) => {
     const consequence =
       "It replaces this box's settings, conversations, tasks, memories, timeline, recordings and vault. They are set aside, so you can undo it.";
-    if (!(await confirmAction(`Restore ${file.name}?`, consequence, "Restore"))) return;
-    await finish(await upload("/api/restore", file, onProgress), "The backup is restored.");
+    if (!(await confirmRestart({ question: `Restore ${file.name}?`, consequence, label: "Restore" }))) return;
+    await finish(() => upload("/api/restore", file, onProgress), "The backup is restored.");
   };
   const undo = async (id) => {
-    if (!(await confirmAction("Undo this restore?", "The present data is set aside in turn, and the service restarts.", "Undo"))) return;
-    await finish(await api.post(`/api/restore/undo?id=${id}`), "The restore is undone.");
+    const consequence = "The present data is set aside in turn, and the service restarts.";
+    if (!(await confirmRestart({ question: "Undo this restore?", consequence, label: "Undo" }))) return;
+    await finish(() => api.post(`/api/restore/undo?id=${id}`), "The restore is undone.");
   };
   const discard = async () => {
     if (!(await confirmAction("Delete what is set aside?", "No restore can be undone afterwards.", "Delete"))) return;
-    await api.delete("/api/restore").then(showReplaced);
+    await api.delete("/api/restore").then(replaced.reload);
   };
-  // The shell already says when the box does not answer.
-  showReplaced().catch(() => {});
   const actions = [fileButton("Restore", ".tar", restore), button("Download a backup", backUp, { symbol: "download" })];
   const about = [
     "It holds the settings with their API keys, the database and the vault, unencrypted, and no token or recording's video. For the saved clips too, run ",
   ];
-  return card("Backup", actions, h("p.muted", about, h("code", "afterimage backup"), "."), replacedView);
+  return card("Backup", actions, h("p.muted", about, h("code", "afterimage backup"), "."), replaced.element);
 }
 
 function describeReplaced({ replaced, bytes }, undo, discard) {

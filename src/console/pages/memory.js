@@ -3,22 +3,22 @@
 import { api } from "../lib/api.js";
 import { badge, button, inlineForm, ownerOnly } from "../lib/controls.js";
 import { h, setChildren } from "../lib/dom.js";
-import { formatTime } from "../lib/format.js";
+import { formatTime, matcher } from "../lib/format.js";
 import { confirmAction } from "../lib/notify.js";
-import { asyncView, emptyState, page } from "../lib/states.js";
-
-const MAX_SHOWN = 200;
+import { emptyState, liveView, longList, page } from "../lib/states.js";
 
 export function memoryPage(signal) {
   const filter = h("input.filter", { type: "search", placeholder: "Filter", "aria-label": "Filter the memories" });
-  const list = asyncView(
+  const list = liveView(
+    "memories",
+    signal,
     () => api.get("/api/memories", signal),
     ({ memories }) => {
       filter.hidden = !memories.length;
       if (!memories.length)
         return emptyState("memory", "Nothing is remembered yet", "Write something above, or say “remember that…”.");
       const newestFirst = memories.toSorted((a, b) => b.id - a.id);
-      const results = h("div");
+      const results = h("div.stack");
       filter.oninput = () => setChildren(results, filteredList(newestFirst, filter.value, list.reload));
       filter.oninput();
       return results;
@@ -35,10 +35,10 @@ export function memoryPage(signal) {
 }
 
 function filteredList(memories, query, reload) {
-  const found = memories.filter(({ text }) => text.toLowerCase().includes(query.trim().toLowerCase()));
+  const isMatch = matcher(query);
+  const found = memories.filter(({ text }) => isMatch(text));
   if (!found.length) return emptyState("search", "No memory has those words", "Try a part of a word.");
-  const more = found.length > MAX_SHOWN && h("p.muted", `These are the newest ${MAX_SHOWN}. Filter them to find others.`);
-  return [h("ul.list", found.slice(0, MAX_SHOWN).map((memory) => item(memory, reload))), more];
+  return longList(found, (memory) => item(memory, reload));
 }
 
 function item({ id, text, origin, saved_at }, reload) {

@@ -1,17 +1,15 @@
 // The page of one recording: its frames, the ranges that each question has analysed, and the observations.
 
-import { api, download, postStream, request, toSentence, withQuery } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, form, ownerOnly } from "../lib/controls.js";
-import { h, icon, onChange, placeSpan, setAttributes, setChildren } from "../lib/dom.js";
-import { fileName, formatPosition, formatTime, humanize } from "../lib/format.js";
+import { badge, button, ownerOnly } from "../lib/controls.js";
+import { h, icon, keepingFocus, onChange, placeSpan, setChildren } from "../lib/dom.js";
+import { formatPosition, formatRange, formatTime, humanize } from "../lib/format.js";
 import { renderMarkdown } from "../lib/markdown.js";
 import { thumbnail } from "../lib/pictures.js";
-import { card, emptyState, errorState, loadingState, page } from "../lib/states.js";
-import { coalesce } from "../lib/time.js";
-import { Picture } from "../screen/picture.js";
-
-const MAX_CLIP_SECONDS = 120;
+import { card, liveView, page } from "../lib/states.js";
+import { analysisCard } from "./recording-question.js";
+import { videoViewer } from "./recording-viewer.js";
 
 export function recordingName({ name, screen, task_id }) {
   if (name) return name;
@@ -23,90 +21,45 @@ export const renderLeftOut = ({ left_out }) => left_out.map(({ message }) => h("
 
 export function recordingPage(signal, id) {
   const url = `/api/recordings/${id}`;
-  const coverage = h("div.stack", loadingState());
-  const observations = h("div");
+  const observations = h("div", { tabindex: -1 });
+  const actions = h("div.row");
   const viewer = videoViewer(url, signal);
-  const show = onChange((recording) => {
+  const showObservations = onChange((list) =>
+    keepingFocus(observations, () => setChildren(observations, renderObservations(list, viewer.seek))),
+  );
+  const stop = () => api.post(`${url}/stop`).then(coverage.reload);
+  const showActions = onChange((state) =>
+    setChildren(actions, state && [badge(state), ownerOnly(() => button("Stop", stop, { symbol: "stop" }))]),
+  );
+  let isOpen = false;
+
+  /** `recording` is null once it has been deleted. */
+  const show = (recording) => {
+    isOpen = Boolean(recording) && recording.state !== "ended";
+    showActions(isOpen && recording.state);
+    showObservations(recording?.observations ?? []);
+    viewer.setRecording(recording);
+    if (!recording) return;
+    const details = [formatTime(recording.started), formatPosition(recording.seconds), recording.note];
     setChildren(element.querySelector("h1"), recordingName(recording));
-    setChildren(element.querySelector("header p"), `${formatTime(recording.started)} · ${formatPosition(recording.seconds)}`);
-    setChildren(coverage, [...renderCoverage(recording), ...renderLeftOut(recording)]);
-    setChildren(observations, renderObservations(recording, viewer.seek));
-    viewer.setLength(recording.seconds);
-  });
-  const update = coalesce(() => api.get(url, signal).then(show, (error) => setChildren(coverage, errorState(error, update))));
-  box.on("recording resync", update, signal);
-  update();
+    setChildren(element.querySelector("header p"), details.filter(Boolean).join(" · "));
+  };
+  const load = async () => {
+    const recording = await api.get(url, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    show(recording);
+    return recording;
+  };
+  const coverage = liveView("recording", signal, load, (recording) =>
+    recording ? [renderCoverage(recording), renderLeftOut(recording)] : h("p.notice.warning", "This recording has been deleted."),
+  );
+  box.on("status", () => (isOpen || box.status?.analysis.running) && coverage.reload(), signal);
 
   const back = h("a.button.quiet", { href: "#/recordings" }, icon("back"), "All recordings");
-  const askCard = ownerOnly(() => card("Ask about it", null, analysisForm(url, update, signal)));
-  const left = h("div.stack", askCard, card("Coverage", null, coverage), card("Observations", null, observations));
-  const element = page("Recording", null, back, h("div.split", left, h("div.side-panel", viewer.element)));
+  const askCard = ownerOnly(() => analysisCard(url, coverage.reload, signal));
+  const left = h("div.stack", askCard, card("Coverage", null, coverage.element), card("Observations", null, observations));
+  const element = page("Recording", null, [actions, back], h("div.split", left, h("div.side-panel", viewer.element)));
   return element;
 }
-
-function videoViewer(url, signal) {
-  const picture = new Picture();
-  const readout = h("span.readout");
-  const slider = h("input", { type: "range", min: 0, max: 0, step: 0.1, value: 0, "aria-label": "Time in the recording" });
-  const draw = coalesce(async () => {
-    const at = slider.valueAsNumber;
-    try {
-      const response = await request(withQuery(`${url}/frame`, { at }), { signal });
-      await picture.show(await response.blob(), `The recording at ${formatPosition(at)}`);
-    } catch (error) {
-      picture.showPlaceholder(emptyState("hidden", "No picture here", error.message));
-    }
-  });
-  const seek = (at) => {
-    slider.value = at;
-    setAttributes(slider, { "aria-valuetext": formatPosition(at) });
-    setChildren(readout, `${formatPosition(at)} of ${formatPosition(Number(slider.max))}`);
-    draw();
-  };
-  const setLength = (seconds) => {
-    slider.max = seconds;
-    seek(slider.valueAsNumber);
-  };
-  const save = () => {
-    const start = Math.max(0, Math.min(slider.valueAsNumber, slider.max - MAX_CLIP_SECONDS));
-    const end = Math.min(start + MAX_CLIP_SECONDS, slider.max);
-    return download(withQuery(`${url}/clip`, { start, end }), fileName("mp4"));
-  };
-  slider.oninput = () => seek(slider.valueAsNumber);
-  const saveButton = button("Download up to two minutes from here", save, { kind: "quiet.square", symbol: "download" });
-  const controls = h("div.controls", h("div.track", h("div.marks"), slider), h("div.row.space-between", readout, saveButton));
-  return { element: h("div.stack", picture.element, controls), seek, setLength };
-}
-
-function analysisForm(url, update, signal) {
-  const result = h("div.stack", { role: "status" });
-  const ask = async ({ query }) => {
-    const progress = h("progress", { "aria-label": "Studied so far" });
-    setChildren(result, progress);
-    try {
-      for await (const event of postStream(`${url}/analyze`, { query, stream: true }, signal)) {
-        if (event.type === "error") throw new Error(toSentence(event.error.message));
-        if (event.type === "done") setChildren(result, renderAnswer(event));
-        else setAttributes(progress, { value: event.done_seconds, max: event.total_seconds });
-        update();
-      }
-    } finally {
-      progress.remove();
-    }
-  };
-  const input = h("input", { name: "query", required: true, placeholder: "When did the test fail?", "aria-label": "Question" });
-  return [form("form.line", ask, input, h("button.primary", "Ask")), result];
-}
-
-function renderAnswer({ state, answer, failed }) {
-  const gaps = failed.map((gap) => `${formatRange(gap)} (${gap.error})`).join("; ");
-  return [
-    answer && h("p.answer", renderMarkdown(answer)),
-    state !== "completed" && h("p.notice.warning", `Not all of it was studied${gaps && `: ${gaps}`}. Ask again to try the rest.`),
-  ];
-}
-
-const formatRange = ({ start, end }) => `${formatPosition(start)}–${formatPosition(end)}`;
 
 function renderCoverage({ seconds, coverage, unavailable }) {
   const bar = (title, spans) => {
@@ -130,7 +83,7 @@ function renderCoverage({ seconds, coverage, unavailable }) {
   ];
 }
 
-function renderObservations({ observations }, seek) {
+function renderObservations(observations, seek) {
   if (!observations.length)
     return h("p.muted", "None yet. What the model sees is kept here, so that it is never paid for twice.");
   return h(
@@ -144,7 +97,7 @@ function renderObservations({ observations }, seek) {
       const details = h(
         "div",
         h("p.row", time, degraded && badge("degraded", "Reduced detail")),
-        h("p", renderMarkdown(summary)),
+        h("div.markdown", renderMarkdown(summary)),
         h("p.hint", query),
       );
       return h("li", details, image_url && thumbnail(image_url, `At ${formatPosition(start)}`));

@@ -1,12 +1,11 @@
 // The Recordings page: video on the box's disk, and the clips that its button has saved.
 
 import { api, download, upload, withQuery } from "../lib/api.js";
-import { box } from "../lib/box.js";
 import { badge, button, deleteButton, fileButton, ownerOnly } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { formatBytes, formatPosition, formatTime } from "../lib/format.js";
 import { toast } from "../lib/notify.js";
-import { asyncView, emptyState, page } from "../lib/states.js";
+import { emptyState, liveView, page } from "../lib/states.js";
 import { poll } from "../lib/time.js";
 import { recordingName, recordingPage, renderLeftOut } from "./recording.js";
 
@@ -14,11 +13,10 @@ const REFRESH_INTERVAL = 5000;
 
 export function recordingsPage(signal, id) {
   if (/^[\w-]+$/.test(id ?? "")) return recordingPage(signal, id);
-  const recordings = asyncView(() => api.get("/api/recordings", signal), (reply) => recordingList(reply, recordings.reload));
-  const clips = asyncView(() => api.get("/api/clips", signal), (reply) => clipList(reply, clips.reload));
-  box.on("recording resync", recordings.reload, signal);
-  box.on("clip_saved resync", clips.reload, signal);
-  poll(REFRESH_INTERVAL, signal, () => recordings.element.matches(":focus-within") || recordings.reload());
+  const load = (url) => () => api.get(url, signal);
+  const recordings = liveView("recording", signal, load("/api/recordings"), (reply) => recordingList(reply, recordings.reload));
+  const clips = liveView("clip_saved clips", signal, load("/api/clips"), (reply) => clipList(reply, clips.reload));
+  poll(REFRESH_INTERVAL, signal, recordings.reload);
 
   const start = async () => {
     const { room } = await api.post("/api/recordings");

@@ -4,6 +4,7 @@ import { toSentence } from "../lib/api.js";
 import { field, select } from "../lib/controls.js";
 import { h, setAttributes, setChildren } from "../lib/dom.js";
 import { humanize } from "../lib/format.js";
+import { renderInline } from "../lib/markdown.js";
 
 const LABEL_WORDS = { url: "address", api: "API", tls: "HTTPS", ocr: "OCR", builtin: "built-in", fps: "frames a second", ms: "(ms)", seconds: "(s)" };
 
@@ -11,12 +12,14 @@ export class Setting {
   #control;
   #errorText = h("p.error-text");
   #saved;
+  #wasEmpty;
   #removeCheckbox = null;
 
   constructor(setting) {
     const { key, help, overridden_by: override, kind, is_set: isSet } = setting;
     Object.assign(this, { key, kind, isSet });
     this.#control = setAttributes(control(setting), { disabled: Boolean(override), name: key });
+    this.#wasEmpty = !this.#control.value;
     this.#saved = JSON.stringify(this.value);
     const hint = [help && `${toSentence(help)} `, override && h("strong", `Set by ${override}. `), h("code", key)];
     this.element = field(label(key), this.#control, hint);
@@ -29,9 +32,13 @@ export class Setting {
     this.element.append(this.#errorText);
   }
 
-  /** Null removes the key. Text that is not a number is sent unchanged, so that the box reports the error. */
+  /**
+   * Null removes the key. A list that has been emptied is sent as empty, or the file's would take its place. Text
+   * that is not a number is sent unchanged, so that the box reports the error.
+   */
   get value() {
     const typed = this.#control.value.trim();
+    if (!typed && this.kind === "texts" && !this.#wasEmpty) return [];
     if (!typed || this.#removeCheckbox?.checked) return null;
     if (this.kind === "flag") return typed === "true";
     if (this.kind === "number") return Number.isFinite(Number(typed)) ? Number(typed) : typed;
@@ -42,8 +49,13 @@ export class Setting {
     return this.#removeCheckbox?.checked || JSON.stringify(this.value) !== this.#saved;
   }
 
+  set value(value) {
+    this.#control.value = value;
+    this.#control.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
   setError(message) {
-    setChildren(this.#errorText, message);
+    setChildren(this.#errorText, message && renderInline(message));
     setAttributes(this.#control, { "aria-invalid": message && "true" });
   }
 

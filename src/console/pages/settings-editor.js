@@ -4,7 +4,7 @@ import { api, toSentence } from "../lib/api.js";
 import { button, form } from "../lib/controls.js";
 import { h, setAttributes, setChildren } from "../lib/dom.js";
 import { pluralize } from "../lib/format.js";
-import { renderMarkdown } from "../lib/markdown.js";
+import { renderInline } from "../lib/markdown.js";
 import { toast } from "../lib/notify.js";
 import { card, loadingState } from "../lib/states.js";
 import { checkList } from "./checks.js";
@@ -18,10 +18,10 @@ export class SettingsEditor {
   #settings;
   #tabs = new Map();
   #changeCount = h("p", { role: "status" });
+  #denyWarning = h("p.row.save-warning", { hidden: true });
   #saveBar;
 
-  constructor({ settings, awaiting_restart }) {
-    this.awaitsRestart = awaiting_restart.length > 0;
+  constructor({ settings }) {
     this.#settings = settings.map((it) => new Setting(it));
     const sections = [...new Set(this.#settings.map(({ key }) => sectionOf(key)))].sort(
       (a, b) => sectionOrder(a) - sectionOrder(b),
@@ -31,7 +31,9 @@ export class SettingsEditor {
       if (cards.length) this.#tabs.set(name, { tab: button(title, () => this.open(name)), panel: h("div.stack", cards) });
     }
     const discard = button("Discard", () => api.get("/api/settings").then(this.onSaved));
-    this.#saveBar = h("div.save-bar", { hidden: true }, this.#changeCount, discard, h("button.primary", "Save"));
+    this.#saveBar = h("div.save-bar", { hidden: true }, this.#denyWarning, this.#changeCount, discard, h("button.primary", "Save"));
+    const keepBuiltin = button("Keep the built-in list", () => (this.#find("privacy.builtin_deny").value = "true"));
+    setChildren(this.#denyWarning, "An empty deny list also drops the built-in one, of password managers and banks.", keepBuiltin);
     const save = async () => {
       await this.onSaved(await this.#sendChanges((changes) => api.patch("/api/settings", changes)));
       toast("The settings are saved.");
@@ -52,8 +54,12 @@ export class SettingsEditor {
     if (location.hash.startsWith("#/settings")) history.replaceState(null, "", `#/settings/${this.tab}`);
   }
 
-  get hasChanges() {
-    return !this.#saveBar.hidden;
+  get changedKeys() {
+    return Object.keys(this.#changes);
+  }
+
+  #find(key) {
+    return this.#settings.find((setting) => setting.key === key);
   }
 
   get #changes() {
@@ -61,7 +67,8 @@ export class SettingsEditor {
   }
 
   #updateSaveBar() {
-    const changed = Object.keys(this.#changes).length;
+    const changed = this.changedKeys.length;
+    this.#denyWarning.hidden = this.#changes["privacy.deny"]?.length !== 0 || this.#find("privacy.builtin_deny").value !== null;
     this.#saveBar.hidden = !changed;
     setChildren(this.#changeCount, pluralize(changed, "unsaved change"));
   }
@@ -96,8 +103,11 @@ export class SettingsEditor {
       );
     if (!(section in HOSTS)) return card(titleOf(section), null, fields(false));
 
-    const results = h("div", { role: "status" });
+    const outcome = h("div", { role: "status" });
     const test = async () => {
+      // An edit takes this out of the page, so a result never stands beside settings that it is not about.
+      const results = h("div");
+      setChildren(outcome, results);
       setChildren(results, loadingState("Trying the host. A model on a CPU can take minutes…"));
       const request = this.#sendChanges((changes) => api.post("/api/doctor", { host: section, changes }));
       const { checks } = await request.finally(() => setChildren(results));
@@ -105,6 +115,7 @@ export class SettingsEditor {
     };
     const testButton = button("Test this host", test, { symbol: "system", "aria-label": `Test this host: ${titleOf(section)}` });
     const more = h("details", h("summary", "More settings"), fields(true));
-    return card(titleOf(section), testButton, h("p.muted", renderMarkdown(HOSTS[section][1])), fields(false), more, results);
+    const element = card(titleOf(section), testButton, h("p.muted", renderInline(HOSTS[section][1])), fields(false), more, outcome);
+    return setAttributes(element, { oninput: () => setChildren(outcome) });
   }
 }

@@ -3,41 +3,52 @@
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button } from "../lib/controls.js";
-import { h, icon, setChildren } from "../lib/dom.js";
-import { toast } from "../lib/notify.js";
-import { asyncView, page } from "../lib/states.js";
+import { h, icon, onChange, setChildren } from "../lib/dom.js";
+import { liveView, page } from "../lib/states.js";
+import { guardTab } from "../lib/work.js";
+import { restart } from "./restart.js";
 import { SettingsEditor } from "./settings-editor.js";
 
-/** The latest form is kept here, so that unsaved changes survive a visit to another page. */
+/** The latest form is kept here, so that unsaved changes survive a visit to another page, and a restart. */
 let editor = null;
-addEventListener("beforeunload", (event) => editor?.hasChanges && event.preventDefault());
+/** The settings that it was built from, as JSON. */
+let edited = null;
 
-export function settingsPage(_, tab) {
+export const unsavedKeys = () => editor?.changedKeys ?? [];
+guardTab(() => unsavedKeys().length > 0);
+
+export function settingsPage(signal, tab) {
+  const notice = h("div.stack");
   const body = h("div.stack");
-  const show = (settings) => {
-    if (settings) editor = new SettingsEditor(settings);
+  const showNotice = onChange((awaitsRestart) => setChildren(notice, awaitsRestart && restartNotice()));
+  const rebuild = (reply) => {
+    tab = (body.hasChildNodes() && editor.tab) || tab;
+    [editor, edited] = [new SettingsEditor(reply), JSON.stringify(reply.settings)];
+  };
+  const show = (reply) => {
+    // What another viewer has saved is shown at once, unless that would undo an edit.
+    if (!unsavedKeys().length && edited !== JSON.stringify(reply.settings)) rebuild(reply);
+    showNotice(reply.awaiting_restart.length > 0);
+    if (editor.element.parentNode === body) return;
     editor.onSaved = onSaved;
     editor.open(tab);
-    return setChildren(body, editor.awaitsRestart && restartNotice(onSaved), editor.element);
+    setChildren(body, editor.element);
   };
-  const onSaved = async (settings) => {
+  const onSaved = async (reply) => {
     await box.refresh();
-    tab = editor.tab;
-    show(settings).querySelector(".notice button, .tabs [aria-pressed=true]").focus();
+    rebuild(reply);
+    show(reply);
+    element.querySelector(".notice button, .tabs [aria-pressed=true]").focus();
   };
-  const load = () => box.refresh().then(() => api.get("/api/settings"));
+  // This view shows only that the settings are loading, or why they cannot be.
+  const loading = liveView("settings", signal, () => api.get("/api/settings", signal).then(show), () => null);
   const summary = "What you set here overrides the configuration file. An empty field takes the file's value, or the default.";
-  return page("Settings", summary, null, editor?.hasChanges ? show() : asyncView(load, show).element);
+  const element = page("Settings", summary, null, loading.element, notice, body);
+  return element;
 }
 
-export async function restart() {
-  await api.post("/api/restart");
-  await box.waitForRestart();
-  toast("The box has restarted.");
-}
-
-function restartNotice(onRestarted) {
-  const restartNow = () => restart().then(() => api.get("/api/settings")).then(onRestarted);
+function restartNotice() {
+  const restartNow = () => restart({ unsaved: unsavedKeys(), onlyIfBusy: true });
   const message = h("p", "Saved changes are waiting for a restart, which takes a few seconds and forgets the last minute.");
   return h("div.notice.warning", icon("again"), message, button("Restart now", restartNow, { kind: "primary" }));
 }

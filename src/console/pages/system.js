@@ -2,28 +2,27 @@
 
 import { api, toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, ownerOnly } from "../lib/controls.js";
+import { badge, button, ownerOnly, showFailure } from "../lib/controls.js";
 import { h, onChange, setChildren } from "../lib/dom.js";
-import { confirmAction } from "../lib/notify.js";
+import { formatTime } from "../lib/format.js";
+import { renderInline } from "../lib/markdown.js";
 import { card, loadingState, page } from "../lib/states.js";
+import { kept } from "../lib/work.js";
 import { accessCard } from "./access.js";
 import { checkList, partName } from "./checks.js";
 import { backupCard, updateCard } from "./maintenance.js";
-import { restart } from "./settings.js";
+import { restart } from "./restart.js";
+import { unsavedKeys } from "./settings.js";
 
 export function systemPage(signal) {
   const parts = h("div", loadingState());
   const show = onChange((all) => setChildren(parts, h("ul.parts", all.map(partItem))));
   box.watchStatus((status) => show(partsOf(status)), signal);
-  const confirmRestart = async () => {
-    const consequence = "It takes a few seconds. The last minute is forgotten, and a running task fails.";
-    if (await confirmAction("Restart the service?", consequence, "Restart")) await restart();
-  };
   return page(
     "System",
     "The state of the box, and its upkeep.",
-    ownerOnly(() => button("Restart", confirmRestart, { symbol: "again" })),
-    ownerOnly(() => doctorCard(signal)),
+    ownerOnly(() => button("Restart", () => restart({ unsaved: unsavedKeys() }), { symbol: "again" })),
+    ownerOnly(() => kept("doctor", doctorCard)),
     card("Parts", null, parts),
     updateCard(signal),
     ownerOnly(() => [accessCard(signal), backupCard(signal)]),
@@ -41,17 +40,24 @@ function partsOf({ screens, ...rest }) {
 }
 
 function partItem({ name, state, cause, limits }) {
-  const hints = [...(cause ? [toSentence(cause)] : []), ...limits].map((hint) => h("p.hint", hint));
+  const hints = [...(cause ? [toSentence(cause)] : []), ...limits].map((hint) => h("p.hint", renderInline(hint)));
   return h("li", h("span", partName(name)), badge(state), hints);
 }
 
-function doctorCard(signal) {
-  const intro = () => h("p.muted", "It tries each device and host, and names the cure for what is wrong.");
-  const results = h("div", { role: "status" }, intro());
+function doctorCard() {
+  const intro = h("p.muted", "It tries each device and host, and names the cure for what is wrong.");
+  const outcome = h("div", { role: "status" }, intro);
   const runChecks = async () => {
-    setChildren(results, loadingState("Trying each device and host. A model on a CPU can take minutes…"));
-    const { checks } = await api.post("/api/doctor", {}, signal).finally(() => setChildren(results, intro()));
-    setChildren(results, checkList(checks));
+    const results = h("div.stack", loadingState("Trying each device and host. A model on a CPU can take minutes…"));
+    setChildren(outcome, results);
+    try {
+      const [{ checks }, { awaiting_restart: keys }] = await Promise.all([api.post("/api/doctor"), api.get("/api/settings")]);
+      const caveat = `These were tried as they are saved, but the service uses them only after a restart: ${keys.join(", ")}.`;
+      setChildren(results, h("p.hint", `As of ${formatTime(Date.now())}`), keys.length > 0 && h("p.notice.warning", caveat), checkList(checks));
+    } catch (error) {
+      showFailure(setChildren(results, h("p.error-text")).firstChild, error);
+    }
   };
-  return card("Doctor", button("Run the checks", runChecks, { kind: "primary", symbol: "system" }), results);
+  box.on("settings", () => setChildren(outcome, intro));
+  return card("Doctor", button("Run the checks", runChecks, { kind: "primary", symbol: "system" }), outcome);
 }

@@ -3,14 +3,20 @@
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { badge, button, deleteButton, inlineForm, ownerOnly } from "../lib/controls.js";
-import { h, icon, onChange, setChildren } from "../lib/dom.js";
+import { h, icon, keepingFocus, keyedChildren, setChildren } from "../lib/dom.js";
 import { toolTitle } from "../lib/format.js";
+import { renderMarkdown } from "../lib/markdown.js";
 import { toast } from "../lib/notify.js";
 import { thumbnail } from "../lib/pictures.js";
-import { card, errorState, loadingState, page } from "../lib/states.js";
-import { coalesce } from "../lib/time.js";
+import { card, liveView, loadingState, page } from "../lib/states.js";
 import { showLive } from "../screen/live.js";
 import { Picture } from "../screen/picture.js";
+
+const NOTES = {
+  answer: ["chat", "You answered:"],
+  earlier_goal: ["again", "The goal was changed. Until here it was:"],
+  forgotten: ["hidden", "Steps of this task were forgotten."],
+};
 
 const isActive = ({ state }) => state === "queued" || state === "running";
 
@@ -18,57 +24,47 @@ export function taskBadge({ state, pending_action: pending }) {
   return pending ? badge("waiting", pending.kind === "wakeup" ? "Asleep" : "Needs you") : badge(state);
 }
 
-/** Returns the button that answers a task's question. The user declines by stopping the task. */
-export function replyButtons({ id, pending_action: pending }) {
-  const reply = (label, user_message) => button(label, () => respond(id, user_message), { kind: "primary.large" });
-  if (pending?.kind === "confirmation") return reply("Allow", "yes");
-  return pending?.kind === "user_action" && reply("I have done it", "Done.");
-}
-
-function respond(id, user_message) {
-  return api.post(`/api/tasks/${id}/respond`, { user_message });
+/** The box refuses the answer if the task has gone on to another question, as after another viewer's answer. */
+export function respond({ id, pending_action: pending }, user_message) {
+  return api.post(`/api/tasks/${id}/respond`, { user_message, question: pending.message });
 }
 
 export function taskPage(signal, id) {
-  const summary = h("div.stack", loadingState());
-  const controls = h("div.stack");
+  const controls = h("div.stack", { tabindex: -1 });
   const steps = h("ol.episode");
   const activity = h("div");
   const picture = new Picture();
-  const showSummary = onChange((task) =>
-    setChildren(summary, task.error ? errorState(task.error, update) : renderSummary(task)),
-  );
-  const showControls = onChange(([isActive, needsAnswer]) =>
-    setChildren(controls, ownerOnly(() => (isActive ? taskControls(id, needsAnswer) : deleteControl(id)))),
-  );
+  const showEpisode = keyedChildren(steps, (entry) => (entry.tool ? renderStep(entry) : renderNote(entry)));
+  const showControls = keyedChildren(controls, ({ control, ...task }) => CONTROLS[control](task));
 
-  const update = coalesce(async () => {
-    try {
-      const { steps: allSteps, ...task } = await api.get(`/api/tasks/${id}/episode`, signal);
-      showSummary(task);
-      showControls([isActive(task), task.pending_action?.kind === "user_action"]);
-      steps.append(...allSteps.slice(steps.children.length).map(renderStep));
-      const isWorking = task.state === "running" && !task.pending_action;
-      if (!isWorking) setChildren(activity, !allSteps.length && h("p.muted", "It has taken no step."));
-      else if (!activity.querySelector(".waiting")) setChildren(activity, loadingState("Thinking…"));
-    } catch ({ message }) {
-      showSummary({ error: { message } });
-    }
-  });
+  /** `episode` is null once the task has been deleted. */
+  const show = (episode) => {
+    const entries = episode ? inOrder(episode) : [];
+    showEpisode(entries);
+    keepingFocus(controls, () => showControls(episode && box.isOwner ? controlsOf(episode) : []));
+    const isWorking = episode?.state === "running" && !episode.pending_action;
+    if (!isWorking) setChildren(activity, episode && !entries.length && h("p.muted", "It has taken no step."));
+    else if (!activity.querySelector(".waiting")) setChildren(activity, loadingState("Thinking…"));
+  };
+  const load = async () => {
+    const url = `/api/tasks/${id}/episode`;
+    const episode = await api.get(url, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    show(episode);
+    return episode && { ...episode, steps: null, notes: null };
+  };
+  const summary = liveView("task", signal, load, (task) => (task ? renderSummary(task) : h("p", "There is no such task.")));
   const onToolEvent = ({ type, task_id, name, message }) => {
     if (String(task_id) !== id) return;
     setChildren(activity, loadingState(type === "tool_result" ? "Thinking…" : (message ?? `${toolTitle(name)}…`)));
-    update();
+    summary.reload();
   };
-  box.on("task resync", update, signal);
   box.on("tool_call tool_progress tool_result", onToolEvent, signal);
   showLive(picture, null, signal);
-  update();
 
   const back = h("a.button.quiet", { href: "#/tasks" }, icon("back"), "All tasks");
   const left = h(
     "div.stack",
-    h("section.card", { "aria-label": "Goal" }, summary, controls),
+    h("section.card", { "aria-label": "Goal" }, summary.element, controls),
     card("Steps", null, steps, activity),
   );
   return page(`Task ${id}`, null, back, h("div.split", left, h("div.side-panel", picture.element)));
@@ -80,28 +76,47 @@ function renderSummary(task) {
     h("div.row", taskBadge(task), revision > 1 && h("span.muted", `Goal ${revision}`)),
     h("p.goal", goal),
     pending && h("p.notice.warning", pending.message),
-    result && h("p.result", result),
+    result && h("div.markdown", renderMarkdown(result)),
   ];
 }
 
-function taskControls(id, needsAnswer) {
-  const steer = (goal) => api.patch(`/api/tasks/${id}`, { goal }).then(() => toast("The task now follows the new goal."));
-  return [
-    needsAnswer && inlineForm("Your answer", "Answer it", "Answer", (text) => respond(id, text)),
-    inlineForm("New goal", "Give it a new goal", "Steer", steer),
-    button("Stop", () => api.post(`/api/tasks/${id}/cancel`), { kind: "danger.huge", symbol: "stop" }),
-  ];
+const CONTROLS = {
+  answer: (task) => inlineForm("Your answer", "Answer it", "Answer", (text) => respond(task, text)),
+  steer({ id }) {
+    const steer = (goal) => api.patch(`/api/tasks/${id}`, { goal }).then(() => toast("The task now follows the new goal."));
+    return inlineForm("New goal", "Give it a new goal", "Steer", steer);
+  },
+  stop: ({ id }) => button("Stop", () => api.post(`/api/tasks/${id}/cancel`), { kind: "danger.huge", symbol: "stop" }),
+  remove: ({ id }) => h("div.row", deleteButton(`task ${id}`, `/api/tasks/${id}`, () => location.assign("#/tasks"))),
+};
+
+/** Each control names only what it depends on, so that a change of the task leaves what is typed in it. */
+function controlsOf({ id, state, pending_action }) {
+  if (!isActive({ state })) return [{ control: "remove", id }];
+  const answer = pending_action?.kind === "user_action" ? [{ control: "answer", id, pending_action }] : [];
+  return [...answer, { control: "steer", id }, { control: "stop", id }];
 }
 
-function deleteControl(id) {
-  return h("div.row", deleteButton(`task ${id}`, `/api/tasks/${id}`, () => location.assign("#/tasks")));
+/** Merges the notes into the steps. */
+function inOrder({ steps, notes }) {
+  const place = (entry) => entry.id ?? entry.after_step + 0.5;
+  return [...steps, ...notes.map((note, number) => ({ ...note, number }))].sort((a, b) => place(a) - place(b));
+}
+
+function renderNote({ kind, text }) {
+  const [symbol, title] = NOTES[kind];
+  return h("li.note", icon(symbol), h("p", h("strong", title), " ", text));
 }
 
 function renderStep({ tool, arguments: args, result, before_url, after_url }) {
   const { observation_id: _, ...shownArgs } = Object(args);
-  const preview = result?.error ?? Object.values(shownArgs).flat().join(", ");
+  const preview = result?.error ?? Object.values(shownArgs).flat().map(describeArgument).join(", ");
   const title = h("summary", icon(result?.error ? "warning" : "ok"), h("strong", toolTitle(tool)), h("span.excerpt", preview));
   const record = h("pre", { tabindex: 0 }, JSON.stringify({ arguments: args, result }, null, 2));
   const pictures = before_url && h("div.pictures", thumbnail(before_url, "Before"), thumbnail(after_url, "After"));
   return h("li", h("details", title, record), pictures);
+}
+
+function describeArgument(value) {
+  return typeof value === "object" ? JSON.stringify(value) : value;
 }

@@ -4,19 +4,22 @@ import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { inlineForm, ownerOnly } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { asyncView, emptyState, page } from "../lib/states.js";
+import { toPlainText } from "../lib/markdown.js";
+import { emptyState, liveView, page } from "../lib/states.js";
 import { taskBadge, taskPage } from "./task.js";
 
 export function tasksPage(signal, id) {
   if (/^\d+$/.test(id)) return taskPage(signal, id);
   const create = async (goal) => {
-    location.hash = `#/tasks/${(await api.post("/api/tasks", { goal })).id}`;
+    const task = await api.post("/api/tasks", { goal });
+    if (!signal.aborted) location.hash = `#/tasks/${task.id}`;
   };
-  const list = asyncView(
+  const list = liveView(
+    "task",
+    signal,
     () => api.get("/api/tasks", signal),
     ({ tasks }) => (tasks.length ? h("ul.list", tasks.map(item)) : noTasks()),
   );
-  box.on("task resync", list.reload, signal);
   return page(
     "Tasks",
     "The box works the computer's keyboard and mouse, while you keep talking.",
@@ -30,8 +33,8 @@ function item(task) {
   const { id, goal, result, pending_action: pending } = task;
   const description = h(
     "div",
-    h("a.cover-link", { href: `#/tasks/${id}` }, goal),
-    h("p.muted.excerpt", pending?.message ?? result),
+    h("a.cover-link.clamped", { href: `#/tasks/${id}` }, goal),
+    h("p.muted.excerpt", pending?.message ?? toPlainText(result ?? "")),
   );
   return h("li", description, taskBadge(task));
 }

@@ -2,32 +2,13 @@
 
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, field, form, ownerOnly, select } from "../lib/controls.js";
-import { h, highlight, onChange, setChildren } from "../lib/dom.js";
+import { badge, button, field, form, ownerOnly } from "../lib/controls.js";
+import { h, highlight, keepingFocus, onChange, setChildren } from "../lib/dom.js";
 import { formatBytes, formatDuration, formatTime, pluralize } from "../lib/format.js";
-import { confirmAction, dialog, toast } from "../lib/notify.js";
 import { thumbnail } from "../lib/pictures.js";
-import { asyncView, emptyState, page } from "../lib/states.js";
+import { asyncView, emptyState, page, pagedList } from "../lib/states.js";
+import { chooseAndForget, forgetMatch } from "./forget.js";
 
-const FORGET_RANGES = {
-  "last 10 minutes": "The last 10 minutes",
-  "last hour": "The last hour",
-  today: "Today",
-  all: "Everything",
-};
-const FORGOTTEN_NAMES = {
-  incidents: "Incidents",
-  entries: "Lines of the timeline",
-  clips: "Clips",
-  segments: "Parts of recordings",
-  turns: "Answers",
-  memories: "Memories",
-  goals: "Goals of tasks",
-  firings: "Firings of watches",
-  steps: "Steps of tasks",
-  replaced: "Restores that can then no longer be undone",
-  damaged: "Damaged databases, each whole",
-};
 /** A question without keywords gets a summary. */
 const SUMMARY_QUERY = "what did I do?";
 const STATE_WARNINGS = {
@@ -39,13 +20,12 @@ export function timelinePage(signal) {
   const actions = h("div.row");
   const status = h("div.stack");
   const body = h("div.stack");
-  const searchAgain = () => body.querySelector("form")?.requestSubmit();
   const showActions = onChange(([isOn, isDisabled]) => {
     const toggle = button(isOn ? "Turn off" : "Turn on", () => setEnabled(!isOn), { kind: isOn ? "plain" : "primary" });
     setChildren(
       actions,
       ownerOnly(() => [
-        button("Forget…", () => forget().then(searchAgain), { symbol: "remove" }),
+        button("Forget…", chooseAndForget, { symbol: "remove" }),
         !isDisabled && toggle,
       ]),
     );
@@ -88,7 +68,7 @@ function unavailable(state) {
 }
 
 function searchForm(signal) {
-  const results = h("div");
+  const results = h("div", { tabindex: -1 });
   const run = ({ query, when }) => {
     const filters = { query: query.trim() || undefined, when: when.trim() || undefined };
     const request = filters.query || filters.when ? filters : { when: "last hour" };
@@ -100,27 +80,18 @@ function searchForm(signal) {
   const timeInput = h("input", { name: "when", placeholder: "yesterday afternoon" });
   const summarize = button("What did I do?", () => run({ query: SUMMARY_QUERY, when: timeInput.value.trim() || "today" }));
   const buttons = [h("button.primary", "Search"), summarize];
-  return [
-    form("form.line.search", run, field("Words", queryInput), field("When", timeInput), buttons),
-    results,
-  ];
+  const element = form("form.line.search", run, field("Words", queryInput), field("When", timeInput), buttons);
+  box.on("erased", () => element.isConnected && keepingFocus(results, () => element.requestSubmit()), signal);
+  return [element, results];
 }
 
-function resultList({ matches, next }, query, find) {
-  if (!matches.length)
-    return emptyState("search", "Nothing was found", "Try fewer words, or another time.");
-  const items = (page) => page.map((match) => item(match, query));
-  const list = h("ul.list", items(matches));
-  const more = button("Show more", async () => {
-    const page = await find(next);
-    list.append(...items(page.matches));
-    next = page.next;
-    more.hidden = !next;
-  });
-  return [h("p.visually-hidden", { role: "status" }, pluralize(matches.length, "result")), list, next && more];
+function resultList(found, query, find) {
+  if (!found.matches.length) return emptyState("search", "Nothing was found", "Try fewer words, or another time.");
+  return pagedList(found, find, (match) => item(match, query));
 }
 
-function item({ text, screen, from, duration, still_showing, times, surroundings, image_url, app, title }, query) {
+function item(match, query) {
+  const { text, screen, from, duration, still_showing, times, surroundings, image_url, app, title } = match;
   const details = [
     formatTime(from, "medium"),
     still_showing ? "still showing" : `for ${formatDuration(duration)}`,
@@ -137,20 +108,6 @@ function item({ text, screen, from, duration, still_showing, times, surroundings
     h("p.muted", details.filter(Boolean).join(" · ")),
     context,
   );
-  return h("li", description, image_url && thumbnail(image_url, "The screen then"));
-}
-
-async function forget() {
-  const range = select(FORGET_RANGES);
-  const text = h("input", { type: "text", maxlength: 200 });
-  const fields = [field("Stretch", range), field("Only what holds this text", text, "Leave it empty to forget all of the stretch.")];
-  const buttons = [h("button.primary", { value: "yes" }, "Continue"), h("button", "Cancel")];
-  if ((await dialog("Forget a stretch of time or a text", fields, buttons)) !== "yes") return;
-  const request = { when: range.value, text: text.value.trim() || undefined };
-  const { forgotten } = await api.post("/api/eyes/forget", { ...request, dry_run: true });
-  const counts = Object.entries(FORGOTTEN_NAMES).map(([kind, name]) => `${name}: ${forgotten[kind]}`);
-  if (!(await confirmAction("Erase this for good?", counts.join(" · "), "Forget"))) return;
-  await api.post("/api/eyes/forget", request);
-  toast("It has been forgotten.");
-  await box.refresh();
+  const forget = () => button(`Forget: ${text.slice(0, 60)}`, () => forgetMatch(match), { kind: "quiet.square", symbol: "remove" });
+  return h("li", description, image_url && thumbnail(image_url, "The screen then"), ownerOnly(forget));
 }

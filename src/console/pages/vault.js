@@ -1,19 +1,15 @@
 // The Vault page: the user's documents, which the box can search and cite.
 
-import { api, ApiError, download, postStream, toSentence, withQuery } from "../lib/api.js";
+import { api, download, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, deleteButton, form, ownerOnly } from "../lib/controls.js";
+import { button, deleteButton, form, ownerOnly } from "../lib/controls.js";
 import { h, highlight, setChildren } from "../lib/dom.js";
 import { formatBytes, formatTime, pluralize } from "../lib/format.js";
 import { thumbnail } from "../lib/pictures.js";
-import { asyncView, emptyState, page } from "../lib/states.js";
-
-const MAX_SHOWN = 200;
-/** The size is checked here, because a browser shows a rejection during an upload only as a broken connection. */
-const MAX_FILE_BYTES = 100 * 2 ** 20;
+import { asyncView, emptyState, liveView, longList, page, pagedList } from "../lib/states.js";
+import { addFiles, uploadList } from "./vault-uploads.js";
 
 export function vaultPage(signal) {
-  const uploads = h("ul.list", { "aria-live": "polite", hidden: true });
   const results = h("div");
   const queryInput = h("input", {
     name: "query",
@@ -22,18 +18,16 @@ export function vaultPage(signal) {
     "aria-label": "Search the documents",
   });
   const search = ({ query }) => {
-    const find = () => api.get(withQuery("/api/vault/search", { query }), signal);
-    setChildren(results, query.trim() && asyncView(find, ({ matches }) => resultList(matches, query)).element);
+    const find = (after) => api.get(withQuery("/api/vault/search", { query, after }), signal);
+    setChildren(results, query.trim() && asyncView(find, (found) => resultList(found, query, find)).element);
   };
   const searchForm = form("form.line", search, queryInput, h("button.primary", "Search"));
-  const documents = asyncView(() => api.get("/api/vault", signal), (reply) => {
+  const documents = liveView("vault", signal, () => api.get("/api/vault", signal), (reply) => {
     searchForm.hidden = !reply.documents.length;
     search({ query: queryInput.value });
     return documentList(reply, documents.reload);
   });
-  box.on("vault resync", documents.reload, signal);
 
-  const addFiles = (files) => uploadAll([...files], uploads).then(documents.reload);
   const picker = h("input", { type: "file", multiple: true, hidden: true });
   picker.onchange = () => {
     addFiles(picker.files);
@@ -44,16 +38,16 @@ export function vaultPage(signal) {
     "Vault",
     "Documents that the box can search and cite.",
     addButton,
-    uploads,
+    uploadList,
     searchForm,
     results,
     documents.element,
   );
-  if (box.isOwner) acceptDrops(addFiles, signal);
+  if (box.isOwner) acceptDrops(signal);
   return element;
 }
 
-function acceptDrops(addFiles, signal) {
+function acceptDrops(signal) {
   const onFileDrag = (handler) => (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
@@ -61,41 +55,6 @@ function acceptDrops(addFiles, signal) {
   };
   addEventListener("dragover", onFileDrag(), { signal });
   addEventListener("drop", onFileDrag(addFiles), { signal });
-}
-
-/** Uploads the files in turn. Each has a progress row, which stays only for an error or a duplicate. */
-async function uploadAll(files, uploads) {
-  const rows = files.map(({ name }) => uploadRow(name, "Waiting", "queued"));
-  uploads.querySelectorAll("[data-finished]").forEach((row) => row.remove());
-  uploads.append(...rows);
-  uploads.hidden = !rows.length;
-  for (const [index, file] of files.entries()) {
-    const show = (...details) => setChildren(rows[index], [...uploadRow(file.name, ...details).children]);
-    try {
-      const { duplicate, name } = await uploadFile(file, (progressText) => show(progressText, "running", "Adding"));
-      if (duplicate) show(`It is in the vault as ${name}.`, "idle", "Already there");
-      else rows[index].remove();
-    } catch ({ message }) {
-      show(message, "failed");
-    }
-    rows[index].dataset.finished = "";
-    uploads.hidden = !uploads.children.length;
-  }
-}
-
-async function uploadFile(file, onProgress) {
-  if (file.size > MAX_FILE_BYTES) throw new Error("It is larger than 100 MiB, which is the limit.");
-  onProgress("Sending");
-  for await (const line of postStream(withQuery("/api/vault", { name: file.name, stream: true }), file)) {
-    if (line.type === "done") return line;
-    if (line.type === "error") throw new ApiError(400, line.error);
-    onProgress(toSentence(line.message.split(": ").pop()));
-  }
-  throw new Error("The box stopped before it was stored. Add it again.");
-}
-
-function uploadRow(name, progressText, state, label) {
-  return h("li", h("div", h("p", name), h("p.muted", progressText)), badge(state, label));
 }
 
 function documentList({ documents, totals }, reload) {
@@ -107,8 +66,7 @@ function documentList({ documents, totals }, reload) {
     );
   }
   const summary = `${pluralize(totals.documents, "document")}, ${pluralize(totals.pages, "page")}, ${formatBytes(totals.bytes)}`;
-  const more = documents.length > MAX_SHOWN ? `. These are the newest ${MAX_SHOWN}; search to find others.` : "";
-  return [h("ul.list", documents.slice(0, MAX_SHOWN).map((it) => item(it, reload))), h("p.row.muted", summary + more)];
+  return [longList(documents, (it) => item(it, reload)), h("p.row.muted", summary)];
 }
 
 function item({ id, name, pages, bytes, added_at }, reload) {
@@ -118,11 +76,11 @@ function item({ id, name, pages, bytes, added_at }, reload) {
   return h("li", h("div", h("p", name), h("p.muted", details)), save, ownerOnly(() => deleteButton(name, url, reload)));
 }
 
-function resultList(matches, query) {
-  if (!matches.length) return emptyState("search", "Nothing was found", "Try other words.");
+function resultList(found, query, find) {
+  if (!found.matches.length) return emptyState("search", "Nothing was found", "Try other words.");
   const resultItem = ({ text, document, page: number, image_url }) => {
     const passage = h("div", h("p", highlight(text, query)), h("p.muted", `${document}, page ${number}`));
     return h("li", passage, image_url && thumbnail(image_url, `Page ${number}`));
   };
-  return [h("p.visually-hidden", { role: "status" }, pluralize(matches.length, "result")), h("ul.list", matches.map(resultItem))];
+  return pagedList(found, find, resultItem);
 }

@@ -1,120 +1,86 @@
-// The Watches page, which sets up notifications for events on the screen.
+// The Watches page, which sets up notifications for events on the screen, and lists the times that they fired.
 
 import { api, toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, field, form, ownerOnly, select } from "../lib/controls.js";
+import { badge, button, deleteIfPresent, ownerOnly } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { formatTime } from "../lib/format.js";
-import { toast } from "../lib/notify.js";
-import { asyncView, card, emptyState, page } from "../lib/states.js";
+import { renderInline } from "../lib/markdown.js";
+import { thumbnail } from "../lib/pictures.js";
+import { card, emptyState, liveView, longList, page } from "../lib/states.js";
+import { newWatchForm } from "./watch-form.js";
 
-const CONDITIONS = {
-  text_appears: "Text appears",
-  text_goes: "Text goes away",
-  still: "The screen stays still",
-  signal_lost: "The signal is lost",
-};
-const SUBJECTS = { text: "These words", regex: "A regular expression", image: "An image" };
-const RESPONSES = { speak: "Say so", clip: "Keep the clip" };
-const WEBHOOK_PREFIX = "webhook:";
-const MAX_SHOWN_FIRINGS = 50;
-
-/** Shows a toast on any page when a watch fires. */
-export function announceWatches() {
-  box.on("watch", ({ description }) => toast(`A watch has fired: ${description}`, "warning"));
-}
+const FIRINGS_PAGE_SIZE = 50;
 
 export function watchesPage(signal) {
-  const list = asyncView(
-    () => api.get("/api/watches", signal),
-    ({ watches }) => (watches.length ? h("ul.list", watches.map((watch) => item(watch, list.reload))) : noWatches()),
-  );
+  const list = watchList(signal);
   const newWatchCard = ownerOnly(() => {
-    const choices = () => Promise.all([api.get("/api/eyes", signal), api.get("/api/status", signal)]);
-    const render = ([{ watches }, { screens }]) => newWatchForm(watches.webhooks, screens, list.reload);
-    return card("New watch", null, asyncView(choices, render).element);
+    const choices = async () => {
+      const { watches, screens } = await api.get("/api/status", signal);
+      return { webhooks: watches.webhooks, screens: screens.map(({ name }) => name) };
+    };
+    return card("New watch", null, liveView("settings", signal, choices, (it) => newWatchForm(it, list.reload)).element);
   });
-  const firings = asyncView(
+  const firings = liveView(
+    "watch watches",
+    signal,
     () => api.get("/api/watches/firings", signal),
-    ({ firings }) => (firings.length ? h("ul.list", firings.slice(0, MAX_SHOWN_FIRINGS).map(firing)) : h("p.hint", "No watch has fired yet.")),
+    ({ firings }) => (firings.length ? longList(firings, firing, FIRINGS_PAGE_SIZE) : h("p.hint", "No watch has fired yet.")),
   );
-  box.on("watch resync done", list.reload, signal);
-  box.on("watch resync", firings.reload, signal);
   const content = [newWatchCard, list.element, card("Fired", null, firings.element)];
   return page("Watches", "The box keeps an eye on the screen, so that you need not.", null, ...content);
+}
+
+/** A watch that is removed here keeps its row, with an undo. So no other moves under the pointer. */
+function watchList(signal) {
+  const removed = new Map();
+  const load = async () => {
+    const { watches } = await api.get("/api/watches", signal);
+    const gone = [...removed.values()].filter(({ id }) => !watches.some((watch) => watch.id === id));
+    return [...watches, ...gone].sort((a, b) => a.id - b.id);
+  };
+  const remove = async ({ id, description }) => {
+    removed.set(id, { id, description, isRemoved: true });
+    await deleteIfPresent(`/api/watches/${id}`);
+    await view.reload();
+  };
+  const restore = async ({ id }) => {
+    await api.post(`/api/watches/${id}/restore`);
+    removed.delete(id);
+    await view.reload();
+  };
+  const row = (watch) => (watch.isRemoved ? removedItem(watch, restore) : item(watch, remove));
+  // A watch's error follows the state of its screen and of OCR, which only the status has.
+  const view = liveView("watches status", signal, load, (watches) => (watches.length ? h("ul.list", watches.map(row)) : noWatches()));
+  box.on("erased", () => removed.clear(), signal);
+  return view;
 }
 
 function noWatches() {
   return emptyState("watches", "No watches", "Add one above, or say “tell me when the build has finished”.");
 }
 
-function item({ id, description, repeat }, reload) {
-  const remove = () => api.delete(`/api/watches/${id}`).then(reload);
+function item(watch, remove) {
+  const { description, repeat, error } = watch;
   return h(
     "li",
-    h("div", toSentence(description)),
-    badge("idle", repeat ? "Every time" : "Once"),
-    ownerOnly(() => button(`Remove the watch: ${description}`, remove, { kind: "quiet.square", symbol: "remove" })),
+    h("div", toSentence(description), errorText(error)),
+    error ? badge("failed", "Not working") : badge("idle", repeat ? "Every time" : "Once"),
+    ownerOnly(() => button(`Remove the watch: ${description}`, () => remove(watch), { kind: "quiet.square", symbol: "remove" })),
   );
 }
 
-function firing({ description, time, text }) {
-  return h("li", h("div", toSentence(description), text && h("p.hint", text)), h("time", { datetime: time }, formatTime(time, "medium")));
+function removedItem(watch, restore) {
+  const undo = button("Undo", () => restore(watch), { symbol: "again" });
+  return h("li", undo, h("div.muted", `Removed: ${toSentence(watch.description)}`));
 }
 
-function toBase64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.slice(reader.result.indexOf(",") + 1));
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(file);
-  });
+function firing({ description, time, text, image_url, error }) {
+  const when = h("p.muted", h("time", { datetime: time }, formatTime(time, "medium")));
+  const details = h("div", toSentence(description), text && h("p.screen-text", text), when, errorText(error));
+  return h("li", details, image_url && thumbnail(image_url, "The screen then"));
 }
 
-function newWatchForm(webhooks, screens, reload) {
-  const webhookOptions = Object.fromEntries(webhooks.map((name) => [WEBHOOK_PREFIX + name, `Call the webhook “${name}”`]));
-  const condition = select(CONDITIONS, { name: "when", onchange: () => updateFields() });
-  const text = field("Text", h("input", { name: "text", required: true, placeholder: "Build finished" }));
-  const subject = select(SUBJECTS, { onchange: () => updateFields() });
-  const subjectField = field("Look for", subject);
-  const regex = field("Regular expression", h("input", { name: "regex", required: true, placeholder: "error [0-9]+" }));
-  const image = field("PNG or JPEG", h("input", { name: "image", type: "file", required: true, accept: "image/png,image/jpeg" }));
-  const region = field("Only in the region", h("input", { name: "region", placeholder: "400x100+20+600" }));
-  const seconds = field("For seconds", h("input", { name: "seconds", type: "number", required: true, min: 1, value: 30 }));
-  const names = Object.fromEntries(screens.map(({ name }) => [name, name]));
-  const updateFields = () => {
-    const sought = condition.value.startsWith("text") && subject.value;
-    const needs = [
-      [subjectField, sought],
-      [text, sought === "text"],
-      [regex, sought === "regex"],
-      [image, sought === "image"],
-      [seconds, condition.value === "still"],
-      [region, condition.value !== "signal_lost"],
-    ];
-    for (const [part, isNeeded] of needs) part.hidden = part.querySelector("input, select").disabled = !isNeeded;
-  };
-  const add = async ({ then, seconds, repeat, image, region, ...watch }, element) => {
-    const response = then.startsWith(WEBHOOK_PREFIX) ? { then: "webhook", webhook: then.slice(WEBHOOK_PREFIX.length) } : { then };
-    const details = { seconds: seconds && Number(seconds), image: image && (await toBase64(image)), region: region || undefined };
-    await api.post("/api/watches", { ...watch, ...response, ...details, repeat: Boolean(repeat) });
-    element.reset();
-    updateFields();
-    await reload();
-  };
-  updateFields();
-  const fields = h(
-    "div.fields",
-    field("When", condition),
-    subjectField,
-    text,
-    regex,
-    image,
-    seconds,
-    region,
-    screens.length > 1 && field("On the screen", select(names, { name: "screen" })),
-    field("Then", select({ ...RESPONSES, ...webhookOptions }, { name: "then" })),
-  );
-  const repeat = h("label.check", h("input", { type: "checkbox", name: "repeat" }), "Every time, not only once");
-  return form("form.stack", add, fields, h("div.row.space-between", repeat, h("button.primary", "Add watch")));
+function errorText(error) {
+  return error && h("p.error-text", renderInline(toSentence(error)));
 }

@@ -5,7 +5,7 @@ import { request, toSentence, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { h } from "../lib/dom.js";
 import { humanize } from "../lib/format.js";
-import { renderMarkdown } from "../lib/markdown.js";
+import { renderInline } from "../lib/markdown.js";
 import { emptyState, loadingState } from "../lib/states.js";
 import { poll, sleep } from "../lib/time.js";
 import { canPlayVideo, playVideo } from "./video.js";
@@ -60,7 +60,8 @@ export function showLive(picture, name, signal, onShown = () => {}) {
   }
 
   async function showJpeg() {
-    const width = Math.max(320, Math.round(picture.element.clientWidth * devicePixelRatio));
+    // The first picture is asked for before the page is laid out.
+    const width = Math.round((picture.element.clientWidth || innerWidth) * devicePixelRatio);
     try {
       const response = await request(withQuery("/api/screen/live", { screen: name, width, after }), { signal });
       const blob = await response.blob();
@@ -77,6 +78,8 @@ export function showLive(picture, name, signal, onShown = () => {}) {
   }
 
   box.on("privacy", ({ paused }) => paused && showPlaceholder(noPictureMessage({ state: "paused" })), signal);
+  // A hidden tab gets no new picture in place of its last.
+  box.on("erased", () => document.hidden && showPlaceholder(noPictureMessage()), signal);
   signal.addEventListener("abort", () => box.setDenied(false));
   poll(0, signal, () => (performance.now() < videoDueAt ? showJpeg() : showVideo()));
 }
@@ -87,17 +90,14 @@ function noPictureMessage({ state = "starting", error: screenError, cure: fix, r
     return emptyState("hidden", "Capture is paused", toSentence(suspension));
   }
   if (state === "paused" || error?.code === "paused") {
-    return emptyState(
-      "hidden",
-      "Capture is paused",
-      "Nothing of the screen is seen or kept. Resume here, or hold the box's button.",
-    );
+    const advice = box.isOwner ? "Resume here, or hold the box's button." : "The box's owner can resume it.";
+    return emptyState("hidden", "Capture is paused", `Nothing of the screen is seen or kept. ${advice}`);
   }
   if (state === "off") {
     const link = box.isOwner && h("a.button", { href: "#/settings/screens" }, "Choose a source");
     return emptyState("screen", "This screen is off", "It has no source of pictures.", link);
   }
   if (state === "starting") return loadingState("Waiting for the picture…");
-  if (state === "live") return emptyState("hidden", "No picture", error?.message);
-  return emptyState("warning", humanize(state), [screenError && `${toSentence(screenError)} `, renderMarkdown(fix ?? "")]);
+  if (state === "live") return emptyState("hidden", "No picture", renderInline(error?.message ?? ""));
+  return emptyState("warning", humanize(state), renderInline(`${screenError ? toSentence(screenError) : ""} ${fix ?? ""}`));
 }

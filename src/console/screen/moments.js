@@ -3,6 +3,7 @@
 import { button } from "../lib/controls.js";
 import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
 import { pluralize } from "../lib/format.js";
+import { urlOf } from "../lib/root.js";
 import { formatShownTime } from "./scrubber.js";
 
 export function momentList(player) {
@@ -44,7 +45,7 @@ function card(mark, player) {
   const { ago, clearest, text, image_url: src, isReading } = mark;
   const frame = h("span.frame");
   const placeholder = () => (isReading ? h("span.spinner") : icon("picture"));
-  setChildren(frame, src ? h("img", { loading: "lazy", src, alt: "", onerror: () => setChildren(frame, placeholder()) }) : placeholder());
+  setChildren(frame, src ? h("img", { loading: "lazy", src: urlOf(src), alt: "", onerror: () => setChildren(frame, placeholder()) }) : placeholder());
   return h(
     "button.thumbnail",
     { type: "button", onclick: () => player.seek(clearest) },

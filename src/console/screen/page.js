@@ -74,7 +74,7 @@ function playbackControls(player) {
       title: player.session ? "Back to live (l)" : "Hold the picture",
     });
   });
-  return h("div.row", h("div.group", stepButtons), live);
+  return h("div.row", h("div.group", { "data-repeats": true }, stepButtons), live);
 }
 
 function actionButtons(player, chat, viewer) {
@@ -87,7 +87,13 @@ function actionButtons(player, chat, viewer) {
     return download(session ? `${session.url}/clip` : withQuery("/api/screen/clip", { screen }), fileName("mp4"));
   };
   const toggleFullScreen = () => (document.fullscreenElement ? document.exitFullscreen() : viewer.requestFullscreen());
-  const ask = ownerOnly(() => button("Ask about this", () => questionAboutFrame(player).then(chat.ask), { kind: "plain.ask", symbol: "chat" }));
+  const askAboutFrame = async () => {
+    const { session, frame } = player;
+    const question = await questionAboutFrame(player);
+    if (document.fullscreenElement) await document.exitFullscreen();
+    await chat.ask(question, session ? { reel: session.id, number: frame } : undefined);
+  };
+  const ask = ownerOnly(() => button("Ask about this", askAboutFrame, { kind: "plain.ask", symbol: "chat" }));
   const saveButtons = [
     button("Save this picture", savePicture, { kind: "quiet.square.save", symbol: "picture" }),
     button("Download the clip", saveClip, { kind: "quiet.square.save", symbol: "download" }),
@@ -109,7 +115,8 @@ async function questionAboutFrame({ session, ago, screen }) {
   if (!session) return `What is on ${screenName} now?`;
   const ring = await api.get(withQuery("/api/screen/marks", { screen }));
   const age = ago + ring.end - session.momentMap.end;
-  if (age > ring.seconds + 0.5) {
+  // A model looks in the ring. Without one, the box reads the held frame itself.
+  if (age > ring.seconds + 0.5 && box.status.model.state !== "off") {
     throw new Error("The box has moved on from this frame, and can no longer answer about it. You can still save it.");
   }
   return `What appeared on ${screenName} about ${age.toFixed(1)} seconds ago?`;

@@ -2,7 +2,7 @@
 
 import { api, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { toast } from "../lib/notify.js";
+import { toastFailure } from "../lib/controls.js";
 import { coalesce, poll } from "../lib/time.js";
 import { screenStatus, showLive } from "./live.js";
 import { Picture } from "./picture.js";
@@ -31,7 +31,7 @@ export class Player extends EventTarget {
     super();
     this.#pageSignal = signal;
     signal.addEventListener("abort", () => this.#modeController.abort());
-    box.on("privacy", ({ paused }) => paused && this.#clear(), signal);
+    box.on("erased", () => this.#clear(), signal);
     this.goLive();
   }
 
@@ -85,14 +85,16 @@ export class Player extends EventTarget {
   }
 
   async #openSession() {
-    const session = await ScrubSession.open(this.screen, this.#modeController.signal).catch((error) => this.#showError(error));
+    const live = this.#modeController.signal;
+    const session = await ScrubSession.open(this.screen).catch(toastFailure);
     this.#openingSession = null;
-    if (!session) return;
+    if (!session || live.aborted) return session?.holdUntil(live);
     const signal = this.#enterMode();
+    session.holdUntil(signal);
     const { momentMap, last } = session;
     this.#set({ session, isLive: false, momentMap, frame: last, isReading: momentMap.marks.length > 0 });
     if (!this.isReading) return;
-    const read = session.loadText(signal).catch((error) => this.#showError(error));
+    const read = session.loadText(signal).catch(toastFailure);
     read.then(() => signal.aborted || this.#set({ isReading: false }));
   }
 
@@ -106,9 +108,11 @@ export class Player extends EventTarget {
       const regions = session.marksAt(frame).slice(0, 1).map((mark) => mark.region);
       if (!signal.aborted) await this.picture.show(blob, `The screen ${ago.toFixed(2)} seconds back`, regions);
     } catch (error) {
-      this.#showError(error);
+      if (signal.aborted) return;
+      toastFailure(error);
+      box.afterOutage(error, this.#draw);
       if (error.status === 404) this.goLive();
-      else if (!signal.aborted) this.picture.showPlaceholder(error.message);
+      else this.picture.showPlaceholder(error.message);
     }
   });
 
@@ -123,10 +127,6 @@ export class Player extends EventTarget {
     this.#modeController.abort();
     this.#modeController = new AbortController();
     return this.#modeController.signal;
-  }
-
-  #showError(error) {
-    if (error.name !== "AbortError") toast(error.message, "failed");
   }
 
   #set(fields) {

@@ -2,8 +2,9 @@
 
 import { api, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { h, highlight, onChange, setAttributes, setChildren } from "../lib/dom.js";
-import { formatDuration, pluralize } from "../lib/format.js";
+import { h, highlight, keyedChildren, onChange, setAttributes, setChildren } from "../lib/dom.js";
+import { formatDuration, matcher, pluralize } from "../lib/format.js";
+import { toPlainText } from "../lib/markdown.js";
 import { poll } from "../lib/time.js";
 
 const POLL_INTERVAL = 1500;
@@ -19,36 +20,24 @@ export function scrollback(player, pageSignal) {
   const count = h("p.muted", { role: "status" });
   const remark = h("p.muted");
   let text = NO_TEXT;
-  let elements = new Map();
   let source = null;
   let loading = new AbortController();
 
   const showCount = onChange((message) => setChildren(count, message));
+  const showLines = keyedChildren(list, ([, text, query]) => h("div", query ? highlight(text, query) : text));
 
-  /** Keeps the element of a line that has not changed, so that a selection survives. */
   function render() {
     const query = search.value.trim();
-    const words = query.toLowerCase().split(/\s+/);
-    const found = text.lines.filter((line) => words.every((word) => line.text.toLowerCase().includes(word)));
+    const isMatch = matcher(query);
+    const found = text.lines.filter((line) => isMatch(line.text));
     const isShowing = showingTest(player, text);
     const anchor = player.session ? found.findLastIndex(isShowing) : -1;
     const end = anchor < 0 ? found.length : Math.max(MAX_SHOWN_LINES, anchor + MAX_SHOWN_LINES / 2);
     const shown = found.slice(Math.max(0, end - MAX_SHOWN_LINES), end);
     const wasAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 20;
 
-    const previous = elements;
-    elements = new Map();
-    for (const line of shown) {
-      const key = JSON.stringify([line.id, line.text, query]);
-      const element = previous.get(key) ?? h("div", query ? highlight(line.text, query) : line.text);
-      elements.set(key, setAttributes(element, { "aria-current": isShowing(line) && "true" }));
-    }
-    for (const [key, element] of previous) if (!elements.has(key)) element.remove();
-    let next = list.firstChild;
-    for (const element of elements.values()) {
-      if (element === next) next = next.nextSibling;
-      else list.insertBefore(element, next);
-    }
+    const elements = showLines(shown.map((line) => [line.id, line.text, query]));
+    shown.forEach((line, at) => setAttributes(elements[at], { "aria-current": isShowing(line) && "true" }));
 
     if (player.session) revealLast(list, list.querySelectorAll("[aria-current]"));
     else if (wasAtEnd && !hasSelection(list)) list.scrollTop = list.scrollHeight;
@@ -62,10 +51,15 @@ export function scrollback(player, pageSignal) {
     const url = withQuery("/api/screen/text", { screen: player.screen });
     const loaded = isTooCostly
       ? { ...NO_TEXT, message: "Hold the picture to read its text." }
-      : await api.get(url, signal).catch(({ message }) => ({ ...NO_TEXT, message }));
+      : await api.get(url, signal).catch(describeFailure);
     if (signal.aborted) return;
     text = loaded;
     render();
+  }
+
+  function describeFailure(error) {
+    box.afterOutage(error, () => player.session && restart());
+    return { ...NO_TEXT, message: toPlainText(error.message) };
   }
 
   /** The text of a pinned minute is fetched once, because the ring moves on. */
@@ -93,7 +87,7 @@ export function scrollback(player, pageSignal) {
     else if (earlier.session) list.scrollTop = list.scrollHeight;
   });
   search.oninput = render;
-  box.on("privacy", ({ paused }) => paused && clear(), pageSignal);
+  box.on("erased", clear, pageSignal);
   pageSignal.addEventListener("abort", () => loading.abort());
   return h("section.scrollback", { "aria-label": "Text" }, search, count, list, remark);
 }

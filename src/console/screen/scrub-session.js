@@ -2,24 +2,42 @@
 // seconds before its last frame.
 
 import { api, request, withQuery } from "../lib/api.js";
+import { box } from "../lib/box.js";
 
 const MAX_CACHED_FRAMES = 90;
 /** The API rounds times to the millisecond. */
 const ROUNDING_TOLERANCE = 0.002;
 const MAX_MARK_OFFSET = 0.5;
+const RENEWAL_INTERVAL = 30_000;
 
 export class ScrubSession {
   #cache = new Map();
 
-  static async open(screen, signal) {
-    return new ScrubSession(await api.get(withQuery("/api/screen/reel", { screen }), signal));
+  /** This cannot be aborted: the box would hold the minute all the same, and nobody could release it. */
+  static async open(screen) {
+    return new ScrubSession(await api.get(withQuery("/api/screen/reel", { screen })));
   }
 
   constructor({ id, frames, ...momentMap }) {
+    this.id = id;
     this.url = `/api/screen/reel/${id}`;
     this.frames = frames;
     this.last = frames.length - 1;
     this.momentMap = momentMap;
+  }
+
+  /** Holds the minute until `signal` is aborted or the tab is closed. No other viewer can displace the owner's. */
+  holdUntil(signal) {
+    const renew = () => box.isOwner && api.patch(this.url).catch(() => {});
+    const timer = setInterval(renew, RENEWAL_INTERVAL);
+    const release = () => {
+      clearInterval(timer);
+      api.delete(this.url).catch(() => {});
+    };
+    if (signal.aborted) return release();
+    renew();
+    signal.addEventListener("abort", release);
+    addEventListener("pagehide", release, { signal });
   }
 
   /** Returns the index of the frame nearest to that time. */

@@ -24,7 +24,6 @@ export function privacyBar() {
     showChips(privacyChips(status));
     if (pause) showPauseButton(isStopped(status));
   });
-  box.on("timeline recording", box.refresh);
   return h("div.privacy", chips, allow, pause);
 }
 

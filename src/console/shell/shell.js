@@ -3,8 +3,10 @@
 import { api, toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button } from "../lib/controls.js";
-import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
+import { followFullScreen, h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
+import { renderInline } from "../lib/markdown.js";
 import { toast } from "../lib/notify.js";
+import { urlOf } from "../lib/root.js";
 import { incidentsPage } from "../pages/incidents.js";
 import { memoryPage } from "../pages/memory.js";
 import { recordingsPage } from "../pages/recordings.js";
@@ -13,11 +15,12 @@ import { systemPage } from "../pages/system.js";
 import { tasksPage } from "../pages/tasks.js";
 import { timelinePage } from "../pages/timeline.js";
 import { vaultPage } from "../pages/vault.js";
-import { announceWatches, watchesPage } from "../pages/watches.js";
+import { watchesPage } from "../pages/watches.js";
 import { screenPage } from "../screen/page.js";
 import { privacyBar } from "./privacy.js";
-import { taskBanner } from "./task-banner.js";
+import { taskBanners } from "./task-banner.js";
 import { toggleTheme } from "./theme.js";
+import { watchNotice } from "./watch-notice.js";
 
 /** `build` receives a signal that is aborted when the user leaves the page, and the rest of the fragment. */
 const PAGES = [
@@ -56,18 +59,17 @@ export function shell() {
     main.querySelector("h1").focus();
   });
   show();
-  announceWatches();
   box.on("suggestion", ({ message }) => toast(message));
 
   const skip = button("Skip to the page", () => main.focus(), { kind: "skip" });
   const brand = h("a.brand", { href: "#/screen", "aria-label": "Afterimage" });
-  setChildren(brand, h("img", { src: "/console/logo.svg", alt: "" }), h("span", "Afterimage"));
-  const notices = h("aside.notices", { "aria-label": "Notices" }, connectionNotice(), storageNotice(), taskBanner());
-  return h("div.shell", h("header.top", skip, brand, privacyBar()), nav, notices, main);
+  setChildren(brand, h("img", { src: urlOf("/console/logo.svg"), alt: "" }), h("span", "Afterimage"));
+  const notices = h("aside.notices", { "aria-label": "Notices" }, connectionNotice(), storageNotice(), taskBanners(), watchNotice());
+  return h("div.shell", h("header.top", skip, brand, privacyBar()), nav, followFullScreen(notices), main);
 }
 
 function navigation(pages) {
-  const links = pages.map(({ name, title }) => h("a", { href: `#/${name}` }, icon(name), h("span", title)));
+  const links = pages.map(({ name, title }) => h("a", { href: `#/${name}`, title }, icon(name), h("span", title)));
   const signOut = () => api.delete("/api/session").then(() => location.reload());
   const session = h(
     "div.session",
@@ -90,14 +92,14 @@ function navigation(pages) {
 function connectionNotice() {
   const element = h("div", { role: "alert" });
   const message = "The box does not answer, so what you see may be out of date. Check its power and network. Trying again…";
-  const show = onChange((isReachable) => setChildren(element, !isReachable && h("p.notice.failed", icon("warning"), message)));
+  const show = onChange((isReachable) => setChildren(element, !isReachable && h("p.notice.failed", icon("warning"), h("span", message))));
   box.on("status", () => show(box.isReachable));
   return element;
 }
 
 function storageNotice() {
   const element = h("div", { role: "alert" });
-  const notice = ({ error, cure }) => h("p.notice.failed", icon("warning"), `${toSentence(error)} ${cure}`);
+  const notice = ({ error, cure }) => h("p.notice.failed", icon("warning"), h("span", renderInline(`${toSentence(error)} ${cure}`)));
   const show = onChange((partition) => setChildren(element, partition?.state === "volatile" && notice(partition)));
   box.watchStatus((status) => show(status.data_partition ?? null));
   return element;
