@@ -3,7 +3,7 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 
 .DEFAULT_GOAL := help
-.PHONY: help run companion host host-stop host-units test test-console test-rest test-guests test-models test-arm64 lint lint-windows bench train hil soak fuzz cross image flash deb
+.PHONY: help run companion host host-stop host-units test test-console test-rest test-browsers test-guests test-models test-arm64 lint lint-windows bench train hil soak fuzz cross image flash deb
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -41,7 +41,7 @@ test: ## Run the tests
 
 # These two run side by side, since the browser's tests mostly wait.
 test-console:
-	scripts/python tests/console/requirements.txt -m pytest tests/console --binary=$(TARGET_DIR)/debug/afterimage
+	scripts/python tests/console/requirements.txt -m pytest tests/console -m core --binary=$(TARGET_DIR)/debug/afterimage
 
 test-rest:
 	cargo test --locked --workspace --lib --bins
@@ -49,6 +49,12 @@ test-rest:
 	scripts/python tests/companion/requirements.txt -m pytest tests/companion --binary=$(TARGET_DIR)/debug/afterimage \
 	    --companion=$(TARGET_DIR)/debug/afterimage-companion
 	scripts/python yocto/tests/requirements.txt -m pytest yocto/tests
+
+test-browsers: ## Run all the console's tests in Chromium and Firefox, and through nginx (BINARY=path to skip the release build, ONLY=a pytest -k pattern)
+	@scripts/install-deps $(if $(BINARY),,build) run browsers
+	$(if $(BINARY),,cargo build --release --locked)
+	scripts/python tests/console/requirements.txt -m pytest tests/console --browsers=chromium,firefox -k '$(ONLY)' \
+	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage)
 
 test-guests: ## Work firmware, GRUB, an installer and a browser in QEMU (BINARY=path to skip the release build, ONLY=a pytest -k pattern), or have a model do it (MODEL_URL=, MODEL=, MODEL_KEY=, RUNS=1)
 	@scripts/install-deps $(if $(BINARY),,build) run vm guests

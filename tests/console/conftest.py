@@ -1,58 +1,102 @@
-"""Tests of the console in headless Chromium, against the built service. `make test` runs them."""
+"""Tests of the console in headless browsers, against the built service.
+
+`make test-browsers` runs them all in Chromium and Firefox, and `make test` those marked `core` in Chromium.
+Starting a service and reading its clip is most of a test's cost, so a test takes the first of these that will do:
+`blind`, which has no screen; `played`, whose minute must be left as it is; or one of its own from `serve`.
+"""
 
 import os
 import shutil
 import socket
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from hil.hosts import MockHosts
 from playwright.sync_api import expect, sync_playwright
 
+from accessibility import DESKTOP
 from desktop import xev_desktop
+from host import ScriptedHost
 from service import Service, draw_clip
 
 # Only a failure waits this long, so it is sized for a busy machine.
 TIMEOUT_MILLISECONDS = 60_000
+# Firefox would otherwise call home.
+FIREFOX_PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0}
 
 
 def pytest_addoption(parser):
     parser.addoption("--binary", type=Path, default="target/debug/afterimage")
+    parser.addoption("--browsers", default="chromium", help="chromium, firefox, or both with a comma")
+
+
+def pytest_generate_tests(metafunc):
+    if "browser" in metafunc.fixturenames:
+        metafunc.parametrize("browser", metafunc.config.getoption("browsers").split(","), indirect=True, scope="session")
+
+
+def pytest_runtest_setup(item):
+    if (mark := item.get_closest_marker("chromium_only")) and item.callspec.params["browser"] != "chromium":
+        pytest.skip(mark.args[0])
+
+
+def find_program(variable, *names):
+    program = os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
+    return program or pytest.fail(f"{names[0]} is needed: put it on PATH, or name it in {variable}")
 
 
 @pytest.fixture(scope="session")
-def clip(tmp_path_factory):
-    return draw_clip(tmp_path_factory.mktemp("clip"))
-
-
-@pytest.fixture(scope="session")
-def browser(tmp_path_factory):
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.fail("Chromium is needed: put it on PATH, or name it in CHROMIUM")
-    speech = tmp_path_factory.mktemp("microphone") / "speech.wav"
-    subprocess.run(["espeak-ng", "-w", speech, "What was that error on my screen?"], check=True)
-    microphone = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={speech}%noloop"]
+def browser(request, tmp_path_factory):
     expect.set_options(timeout=TIMEOUT_MILLISECONDS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=microphone) as it:
-        yield it
+    with sync_playwright() as playwright:
+        if request.param == "firefox":
+            program = find_program("FIREFOX", "firefox-esr", "firefox")
+            options = {"channel": "moz-firefox", "firefox_user_prefs": FIREFOX_PREFERENCES}
+        else:
+            program = find_program("CHROMIUM", "chromium", "chromium-browser")
+            speech = tmp_path_factory.mktemp("microphone") / "speech.wav"
+            subprocess.run(["espeak-ng", "-w", speech, "What was that error on my screen?"], check=True)
+            options = {"args": ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={speech}%noloop"]}
+        with playwright[request.param].launch(executable_path=program, **options) as it:
+            yield it
 
 
 @pytest.fixture
-def page(request, browser):
-    """Yields a page. Any exception, dialog, CSP violation or external request fails the test."""
+def new_page(browser):
+    """Returns a function that opens another viewer. An exception, CSP violation or outside request fails the test."""
     errors = []
-    device = getattr(request, "param", {"viewport": {"width": 1280, "height": 800}})
-    with browser.new_context(**device, permissions=["microphone"]) as context:
+
+    def open_page(**options):
+        context = contexts.enter_context(browser.new_context(**{"viewport": DESKTOP} | options))
         context.set_default_timeout(TIMEOUT_MILLISECONDS)
         page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("pageerror", lambda error: errors.append(f"{error.message}\n{error.stack}"))
         page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda it: "://127.0.0.1:" in it.url or errors.append(it.url))
-        page.on("console", lambda it: "Content Security Policy" in it.text and errors.append(it.text))
-        yield page
+        page.on("console", lambda it: "content security policy" in it.text.lower().replace("-", " ") and errors.append(it.text))
+        return page
+
+    with ExitStack() as contexts:
+        yield open_page
     assert not errors
+
+
+@pytest.fixture
+def page(request, new_page):
+    return new_page(**getattr(request, "param", {}))
+
+
+@pytest.fixture
+def visit(page):
+    """Returns a function that signs in and opens one of the console's pages, in `page` unless it is given another."""
+
+    def open_page(service, name="screen", token=None, viewer=page):
+        assert viewer.request.post(f"{service.url}/api/session", data={"token": token or service.token}).ok
+        viewer.goto(f"{service.url}/#/{name}")
+        return viewer
+
+    return open_page
 
 
 @pytest.fixture
@@ -61,42 +105,59 @@ def desktop(tmp_path):
         yield it
 
 
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return draw_clip(tmp_path_factory.mktemp("clip"))
+
+
+@pytest.fixture(scope="session")
+def host():
+    with ScriptedHost().running() as it:
+        yield it
+
+
 @pytest.fixture
-def model():
-    """Yields a mock chat and speech host. Its `config` attribute points the service at it."""
-    hosts = MockHosts(transcript="What was that error?", answer="")
-    with hosts.serving() as port:
-        hosts.url = f"127.0.0.1:{port}"
-        hosts.config = f'model.url = "{hosts.url}"\nspeech.stt.url = "{hosts.url}"\n'
-        yield hosts
+def model(host):
+    """Yields the scripted chat and speech host. Its `config` attribute points a service at it."""
+    yield host
+    host.reset()
+
+
+def start_service(request, folder, config="", source="none", control="off", port=0, screen=""):
+    binary = request.config.getoption("binary").absolute()
+    keys = f'http.listen = "127.0.0.1:{port}"\ncontrol.mode = "{control}"\n{config}'
+    service = Service(binary, folder, source, keys, screen)
+    request.addfinalizer(service.stop)
+    service.start()
+    if source.startswith("file:"):
+        service.await_clip()
+    return service
 
 
 @pytest.fixture
 def serve(request, tmp_path, clip):
-    """Returns a function that starts the service and waits for the clip to play to its end."""
+    """Returns a function that starts a service, and waits for the clip to play to its end."""
+    return lambda config="", source=f"file:{clip}", **options: start_service(request, tmp_path, config, source, **options)
 
-    def start(config="", source=f"file:{clip}", control="off", port=0, screen=""):
-        binary = request.config.getoption("binary").absolute()
-        keys = f'http.listen = "127.0.0.1:{port}"\ncontrol.mode = "{control}"\n{config}'
-        service = Service(binary, tmp_path, source, keys, screen)
-        request.addfinalizer(service.stop)
-        service.await_start()
-        if source.startswith("file:"):
-            service.await_clip()
-        return service
 
-    return start
+@pytest.fixture(scope="session")
+def blind_service(request, tmp_path_factory, host):
+    return start_service(request, tmp_path_factory.mktemp("blind"), host.config)
 
 
 @pytest.fixture
-def visit(page):
-    """Returns a function that signs in and opens one of the console's pages."""
+def blind(blind_service, model):
+    """Yields an empty service that has the scripted host, and no screen."""
+    yield blind_service
+    model.reset()
+    blind_service.empty()
 
-    def open_page(service, name="screen", token=None):
-        assert page.request.post(f"{service.url}/api/session", data={"token": token or service.token}).ok
-        page.goto(f"{service.url}/#/{name}")
 
-    return open_page
+@pytest.fixture(scope="module")
+def played(request, tmp_path_factory, clip, host):
+    """Returns a service with no model that has played the clip. It has the turns of the module's earlier tests."""
+    webhook = f'[[webhook]]\nname = "pager"\nurl = "http://{host.url}/missing"'
+    return start_service(request, tmp_path_factory.mktemp("played"), webhook, f"file:{clip}")
 
 
 @pytest.fixture

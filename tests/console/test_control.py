@@ -7,13 +7,10 @@ import pytest
 from hil.waiting import eventually
 from playwright.sync_api import expect
 
-from accessibility import PHONE, assert_usable
+from accessibility import PHONE
 from desktop import HEIGHT, WIDTH
+from viewer import set_hidden
 
-SET_HIDDEN = """(hidden) => {
-  Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
-  document.dispatchEvent(new Event("visibilitychange"));
-}"""
 # Counts the frames that are decoded and drawn, and notes where the canvas is dark just after a part was drawn.
 WATCH_DRAWING = """
 Object.assign(window, { decoded: 0, drawn: 0, darkAfterPart: [] });
@@ -60,6 +57,7 @@ def test_a_still_screen_is_not_drawn_again_and_a_change_is_previewed_where_it_is
     eventually("most frames to be left out", lambda: page.evaluate("decoded > 3 * drawn"))
 
 
+@pytest.mark.core
 def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(desktop, page, serve, visit):
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()
@@ -88,7 +86,6 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     assert desktop.take(12) == (
         "+Control_L +Home -Home -Control_L +End -End +Control_L +Alt_L +Delete -Delete -Alt_L -Control_L"
     )
-    assert_usable(page)
     press("Paste")
     page.get_by_role("dialog").get_by_label("Text").fill("ok")
     press("Type it")
@@ -96,10 +93,10 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
 
     page.keyboard.down("x")
     with video.value.expect_event("close"):
-        page.evaluate(SET_HIDDEN, True)
+        set_hidden(page, True)
     assert desktop.take(2) == "+x -x"
     page.keyboard.up("x")
-    page.evaluate(SET_HIDDEN, False)
+    set_hidden(page, False)
 
     press("Previous frame")
     expect(page.get_by_text("Looking back", exact=True)).to_be_visible()
@@ -113,6 +110,7 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     expect(page.get_by_role("button", name="Take control")).to_be_focused()
 
 
+@pytest.mark.chromium_only("Firefox emulates neither a touch screen nor an input method")
 @pytest.mark.parametrize("page", [{"viewport": PHONE, "has_touch": True, "is_mobile": True}], indirect=True, ids=[""])
 def test_a_phone_taps_and_types_and_falls_back_to_jpeg_if_its_decoder_fails(desktop, page, serve, visit):
     page.add_init_script("VideoDecoder.prototype.decode = () => { throw new DOMException('no decoder'); }")

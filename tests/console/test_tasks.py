@@ -1,17 +1,13 @@
 import json
 
+import pytest
 from hil.hosts import ToolCall
 from hil.waiting import eventually
 from playwright.sync_api import expect
 
 from accessibility import assert_usable
-
-
-def tool_results(request):
-    """Returns the tool results in a background agent's request, or None for any other request."""
-    if "request_user_action" in (tool["function"]["name"] for tool in request.get("tools", [])):
-        return [json.loads(message["content"]) for message in request["messages"] if message["role"] == "tool"]
-    return None
+from host import tool_results
+from viewer import double_click, press
 
 
 def start_task(page, goal):
@@ -20,58 +16,74 @@ def start_task(page, goal):
     expect(page.get_by_role("region", name="Goal")).to_contain_text(goal)
 
 
-def test_a_task_is_started_steered_and_stopped(page, serve, visit, model):
-    def looks_and_waits(request):
+@pytest.mark.core
+def test_a_task_is_started_steered_answered_and_stopped(page, blind, visit, model):
+    def waits_and_asks(request):
         if (results := tool_results(request)) is None:
             return None
         if "Turn it off instead" in json.dumps(request):
-            return ToolCall("request_user_action", {"message": "Plug in the off switch."})
-        return (
-            ToolCall("wait_for", {"text": "never", "seconds": 300})
-            if results
-            else ToolCall("eyes_screen", {"depth": "ocr"})
-        )
+            return ToolCall("request_user_action", {"message": f"Which switch, try {len(results)}?"})
+        if results:
+            model.dictate()
+        return ToolCall("get_current_time" if results else "recall_memory", {} if results else {"query": "BIOS"})
 
-    model.next_call = looks_and_waits
-    model.answer = "Noted."
-    service = serve(model.config)
-    visit(service, "tasks")
+    model.next_call = waits_and_asks
+    visit(blind, "tasks")
     expect(page.get_by_text("No tasks yet")).to_be_visible()
     start_task(page, "Turn on virtualisation")
-    page.get_by_text("Looking at the screen", exact=True).click()
-    expect(page.locator("pre")).to_contain_text("Quarterly report")
-    expect(page.get_by_role("complementary")).to_contain_text("A task is running")
-    assert_usable(page)
+    steps = page.get_by_role("main").get_by_role("listitem")
+    expect(steps).to_contain_text(["Searching its memory", "Get current time"])
+    steps.first.get_by_text("Searching its memory").click()
+    expect(page.get_by_role("complementary")).to_contain_text("is running: Turn on virtualisation")
 
+    stalled, model.words = model.words, None
     page.get_by_label("New goal").fill("Turn it off instead")
-    page.get_by_role("button", name="Steer").click()
-    expect(page.get_by_role("region", name="Goal")).to_contain_text("Plug in the off switch.")
-    page.get_by_role("button", name="Stop", exact=True).click()
+    press(page, "Steer")
+    expect(page.get_by_role("region", name="Goal")).to_contain_text("Which switch, try 2?")
+    stalled.put(None)
+    page.get_by_role("complementary").get_by_role("textbox").fill("The red one")
+    page.keyboard.press("Enter")
+    expect(steps).to_contain_text(["was: Turn on virtualisation", "try 2", "You answered: The red one", "try 3"])
+    expect(steps.first.locator("pre")).to_be_visible()
+
+    press(page, "Stop")
     expect(page.get_by_role("region", name="Goal")).to_contain_text("Cancelled")
     expect(page.get_by_role("button", name="Stop")).to_have_count(0)
-    task = service.call("GET", "/api/tasks/1")
+    [task] = blind.get("/api/tasks")["tasks"]
     assert (task["state"], task["goal"]) == ("cancelled", "Turn it off instead")
 
 
-def test_a_task_is_allowed_to_act_from_any_page(desktop, page, serve, visit, model):
-    def presses_a_key(request):
-        if (results := tool_results(request)) is None or len(results) > 1:
+def test_a_double_click_allows_one_task_and_says_nothing_to_another(desktop, page, serve, visit, model):
+    def asks_or_presses_a_key(request):
+        if (results := tool_results(request)) is None:
             return None
-        if not results:
+        if "Open the BIOS" not in json.dumps(request):
+            return ToolCall("request_user_action", {"message": "Plug in the stick."})
+        if "screen_changed" in results[-1]:
+            return None
+        if "observation_id" not in results[-1]:
             return ToolCall("eyes_screen", {"depth": "ocr"})
-        return ToolCall("keyboard_press", {"observation_id": results[0]["observation_id"], "keys": ["f2"]})
+        return ToolCall("keyboard_press", {"observation_id": results[-1]["observation_id"], "keys": ["f2"]})
 
-    model.next_call = presses_a_key
+    model.next_call = asks_or_presses_a_key
     model.answer = "That is all."
     service = serve(model.config, source=f"x11:{desktop.name}", control="confirm")
-    eventually("a frame", lambda: service.call("GET", "/api/status")["screens"][0]["frames"])
-    visit(service, "memory")
-    service.call("POST", "/api/tasks", {"goal": "Open the BIOS"})
-    banner = page.get_by_role("complementary")
-    expect(banner).to_contain_text("f2", ignore_case=True)
-    assert service.call("GET", "/api/actions")["actions"] == []
-    banner.get_by_role("button", name="Allow").click()
-    page.get_by_role("link", name="Tasks").click()
-    expect(page.get_by_role("listitem")).to_contain_text("That is all.")
-    assert len(service.call("GET", "/api/actions")["actions"]) == 1
-    assert desktop.take(2) == "+F2 -F2"
+    eventually("a frame", lambda: service.get("/api/status")["screens"][0]["frames"])
+    visit(service, "tasks")
+    for goal in ["Install the system", "Open the BIOS"]:
+        service.post("/api/tasks", goal=goal)
+    waiting, asking = (page.get_by_role("group", name=f"Task {it}") for it in (1, 2))
+    expect(waiting).to_contain_text("Task 1 needs you: Install the system")
+    expect(asking).to_contain_text("f2", ignore_case=True)
+    assert_usable(page)
+    assert service.get("/api/actions")["actions"] == []
+    stale = {"user_message": "yes", "question": "May I do something else?"}
+    headers = {"Authorization": f"Bearer {service.token}"}
+    assert page.request.post(f"{service.url}/api/tasks/2/respond", data=stale, headers=headers).status == 409
+
+    waiting.get_by_role("textbox").fill("Half an ans")
+    double_click(page, asking.get_by_role("button", name="Allow"), until=lambda: desktop.take(2))
+    expect(page.get_by_role("listitem").first).to_contain_text("That is all.")
+    assert len(service.get("/api/actions")["actions"]) == 1
+    assert service.get("/api/tasks/1/episode")["notes"] == []
+    expect(waiting.get_by_role("textbox")).to_have_value("Half an ans")
