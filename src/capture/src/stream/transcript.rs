@@ -30,6 +30,8 @@ pub struct Line {
     pub began: Timestamp,
     /// The first frame without it.
     pub ended: Option<Timestamp>,
+    /// When it last came back after being away for much of the time, as a flashing warning is.
+    pub blinked_at: Option<Timestamp>,
     /// A frame that shows it, and its place in that frame.
     pub read_at: Timestamp,
     pub area: Rect,
@@ -98,6 +100,7 @@ impl Line {
             doubts: Vec::new(),
             began,
             ended,
+            blinked_at: None,
             read_at: began,
             area: Rect { x: 0, y: 20 * id as u32, width: 10 * text.chars().count() as u32, height: 16 },
             block: LineId(id),

@@ -15,6 +15,8 @@ pub struct Entry {
     pub line: Arc<Line>,
     /// The line's text as it was read, in the place where it was last seen.
     pub phrase: Phrase,
+    /// When the line began, or last came back.
+    pub shown_since: Timestamp,
     pub growth_steps: u8,
     pub is_seen: bool,
 }

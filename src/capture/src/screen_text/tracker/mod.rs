@@ -226,6 +226,7 @@ impl LineTracker {
             doubts: Vec::new(),
             began: since(phrase).max(self.earliest),
             ended: None,
+            blinked_at: None,
             read_at: context.at,
             area: phrase.area,
             block,
@@ -238,7 +239,13 @@ impl LineTracker {
         set_reading(&mut line, phrase, context);
         self.entries.insert(
             id,
-            Entry { line: Arc::new(line), phrase: phrase.clone(), growth_steps: 0, is_seen: true },
+            Entry {
+                shown_since: line.began,
+                line: Arc::new(line),
+                phrase: phrase.clone(),
+                growth_steps: 0,
+                is_seen: true,
+            },
         );
         self.changed.push(id);
         id
@@ -255,7 +262,11 @@ impl LineTracker {
         if !entry.is_open() || has_scrolled(phrase) && !entry.line.has_scrolled {
             let line = Arc::make_mut(&mut entry.line);
             line.has_scrolled |= has_scrolled(phrase);
-            line.ended = None;
+            if let Some(ended) = line.ended.take() {
+                let shown_for = ended - std::mem::replace(&mut entry.shown_since, since(phrase));
+                line.blinked_at =
+                    Some(since(phrase)).filter(|back| 2 * (*back - ended) >= shown_for).or(line.blinked_at);
+            }
             self.changed.push(id);
         }
     }

@@ -141,7 +141,8 @@ fn choose(rows: &[Row], focus: usize, ranked: &RankedMoment, max_bytes: usize) -
 
 /// A line's place is known only for the frame in which it was read, which matters if it has scrolled.
 fn locate(focus: &Sighting, quoted: &[&Sighting]) -> (Timestamp, Rect) {
-    let Line { read_at, area, has_scrolled, .. } = *focus.line;
+    let Line { read_at, blinked_at, area, has_scrolled, .. } = *focus.line;
+    let read_at = blinked_at.unwrap_or_default().max(read_at);
     let readings = quoted.iter().map(|it| it.line.read_at).filter(|at| !has_scrolled && *at < focus.span.end);
     let at = readings.fold(read_at, Timestamp::max).max(focus.span.start);
     let context = Size { width: 0, height: if has_scrolled { CONTEXT_ROWS * area.height } else { 0 } };

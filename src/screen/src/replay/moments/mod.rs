@@ -92,7 +92,8 @@ impl Moment {
 pub fn find(lines: &[Arc<Line>], window: &Window, at: Timestamp) -> Vec<Moment> {
     let sightings = sighting::collect(lines, window);
     let activity = Activity::new(&sightings, window);
-    let changing = Vec::from_iter(sightings.iter().filter(|it| it.span != window.span).cloned());
+    let has_changed = |it: &&Sighting| it.span != window.span || it.line.blinked_at > Some(window.span.start);
+    let changing = Vec::from_iter(sightings.iter().filter(has_changed).cloned());
     let groups = group::find(changing, |time| activity.is_reset(time));
     let mut moments = salience::judge(groups, &activity);
 

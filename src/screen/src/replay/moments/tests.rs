@@ -187,3 +187,11 @@ fn a_failure_that_the_question_names_comes_before_a_graver_one() {
     assert!(minute.focus("why wasn't permission given for the failed step?").starts_with("mount:"));
     assert!(minute.focus("what was that error?").contains("fatal"));
 }
+
+#[test]
+fn a_warning_that_flashes_all_minute_is_a_moment_and_a_steady_line_is_none() {
+    let mut minute = Minute::default();
+    minute.show("Quarterly report", [0, 0], 0.0..60.0);
+    minute.show("Disk full", [20, 10], 0.0..60.0).blinked_at = Some(time(59.5));
+    assert_eq!(minute.texts(""), ["Disk full"]);
+}
