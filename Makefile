@@ -83,13 +83,13 @@ lint-windows: ## Check the companion's Windows back end with clippy
 
 STREAM_PARTS = $(if $(ONLY),$(filter record messages stream,$(ONLY)),messages stream)
 MODEL_PARTS = $(if $(ONLY),$(filter tokens cache answers,$(ONLY)),tokens cache answers)
-KVM_PART = $(if $(ONLY),$(filter kvm,$(ONLY)),kvm)
-OTHER_PARTS = $(filter-out $(STREAM_PARTS) $(MODEL_PARTS) $(KVM_PART),$(ONLY))
+LIVE_PARTS = $(if $(ONLY),$(filter kvm reader,$(ONLY)),kvm reader)
+OTHER_PARTS = $(filter-out $(STREAM_PARTS) $(MODEL_PARTS) $(LIVE_PARTS),$(ONLY))
 STREAM_BENCH = env PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m stream \
     --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) --cache=$(TARGET_DIR)/tmp/bench/recordings \
     --seed=$(or $(SEED),1) --length=$(or $(LENGTH),1)
 
-bench: ## Measure the product beside baselines (ONLY=messages, stream, tokens, cache, answers, kvm, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first six)
+bench: ## Measure the product beside baselines (ONLY=messages, stream, tokens, cache, answers, kvm, reader, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first seven)
 	@scripts/install-deps build run bench desktop
 ifneq ($(STREAM_PARTS),)
 	$(if $(BINARY),,$(if $(filter-out record,$(STREAM_PARTS)),cargo build --release --locked))
@@ -99,10 +99,10 @@ ifneq ($(MODEL_PARTS),)
 	$(if $(BINARY),,cargo build --release --locked)
 	host/kit exec -- $(STREAM_BENCH) $(MODEL_PARTS)
 endif
-ifneq ($(KVM_PART),)
+ifneq ($(LIVE_PARTS),)
 	$(if $(BINARY),,cargo build --release --locked)
-	PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m kvm \
-	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage)
+	for part in $(LIVE_PARTS); do PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m $$part \
+	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) || exit; done
 endif
 ifneq ($(if $(ONLY),$(OTHER_PARTS),all),)
 	$(if $(filter-out vault,$(OTHER_PARTS)),,cargo build --release --locked --package afterimage-companion)

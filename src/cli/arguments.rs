@@ -68,6 +68,11 @@ pub enum Command {
         /// What to do
         action: super::power::PowerCommand,
     },
+    /// Switch the screen reader on or off, set its rate, or have it read
+    Reader {
+        #[command(subcommand)]
+        command: Option<super::reader::ReaderCommand>,
+    },
     /// Record a screen to disk; list, import and delete recordings
     Record(RecordArgs),
     /// Ask a question about a recording, such as "when did the spinner hang?"

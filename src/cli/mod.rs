@@ -18,6 +18,7 @@ mod known_boxes;
 mod manual;
 mod memory;
 mod power;
+mod reader;
 mod record;
 mod restart;
 mod save;
@@ -113,6 +114,7 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Incidents(args) => incidents::run(&client()?, args).await,
         Command::Pause => confirm("api/pause", "Paused. Every picture is forgotten.\n").await,
         Command::Resume => confirm("api/resume", "Capturing.\n").await,
+        Command::Reader { command } => reader::run(&client()?, command).await,
         Command::Power { action } => power::run(&client()?, action).await,
         Command::Record(record) => record::run(&client()?, record).await,
         Command::Analyze(args) => analyze::run(&client()?, args).await,

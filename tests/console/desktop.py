@@ -32,7 +32,7 @@ class Desktop:
 
 
 @contextmanager
-def _running(*command, **options):
+def running(*command, **options):
     with subprocess.Popen(command, text=True, stderr=subprocess.DEVNULL, **options) as process:
         try:
             yield process
@@ -41,12 +41,18 @@ def _running(*command, **options):
 
 
 @contextmanager
-def xev_desktop(folder):
-    log, size = folder / "xev.log", f"{WIDTH}x{HEIGHT}"
+def xvfb(width, height):
     # With `-r`, a held key does not repeat.
-    xvfb = ("Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-r", "-screen", "0", f"{size}x24")
-    with _running(*xvfb, stdout=subprocess.PIPE) as server, log.open("w") as output:
-        name = f":{server.stdout.readline().strip()}"
-        with _running("stdbuf", "-oL", "xev", "-display", name, "-bw", "0", "-geometry", f"{size}+0+0", stdout=output):
+    command = ("Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-r", "-screen", "0", f"{width}x{height}x24")
+    with running(*command, stdout=subprocess.PIPE) as server:
+        yield f":{server.stdout.readline().strip()}"
+
+
+@contextmanager
+def xev_desktop(folder):
+    log = folder / "xev.log"
+    with xvfb(WIDTH, HEIGHT) as name, log.open("w") as output:
+        xev = ("xev", "-display", name, "-bw", "0", "-geometry", f"{WIDTH}x{HEIGHT}+0+0")
+        with running("stdbuf", "-oL", *xev, stdout=output):
             eventually("xev's window", lambda: "Expose" in log.read_text())
             yield Desktop(name, log)

@@ -181,3 +181,15 @@ def test_an_update_is_refused_and_then_installed_and_followed_through_the_reboot
     update_status.update(state="updated", version="1.1.0", slot="B")
     expect(page.get_by_text("Version 1.1.0")).to_contain_text("Updated")
     expect(install_button).to_be_visible()
+
+
+def test_the_screen_reader_is_switched_and_its_words_reach_a_live_region(serve, visit):
+    page = visit(serve(), "system")
+    switch = page.get_by_role("button", name="Screen reader")
+    expect(switch).to_have_attribute("aria-pressed", "false")
+    switch.click()
+    expect(page.locator("[aria-live=polite]").filter(has_text="Quarterly report")).to_be_attached()
+    page.reload()
+    expect(switch).to_have_attribute("aria-pressed", "true")
+    switch.click()
+    expect(page.locator("[aria-live=assertive]")).to_have_text("Screen reader off.")

@@ -63,7 +63,7 @@ def serve(cleanup, tmp_path, binary):
     def start(vm, config=""):
         service = Service(binary, tmp_path, vm.vnc_source(), f'http.listen = "127.0.0.1:0"\n{config}')
         cleanup.callback(service.stop)
-        service.await_start()
+        service.start()
         eventually("a picture", lambda: service.call("GET", "/api/status")["screens"][0]["frames"])
         return service
 

@@ -33,6 +33,7 @@ mod openapi;
 mod output;
 mod power;
 mod proxy;
+mod reader;
 mod recordings;
 mod reel;
 mod screen;
@@ -91,6 +92,7 @@ fn guarded_routes() -> Routes {
         .merge(analysis::routes())
         .merge(button::routes())
         .merge(power::routes())
+        .merge(reader::routes())
         .merge(chat::routes())
         .merge(clips::routes())
         .merge(companion::routes())

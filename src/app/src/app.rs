@@ -24,6 +24,7 @@ use ocr::Ocr;
 use protocol::status::LanguageStatus;
 use screen::companion_link::Companion;
 use screen::eyes::Eyes;
+use screen::reader::Reader;
 use screen::replay::Replay;
 use screen::timeline::Timeline;
 use screen::watch::Watches;
@@ -59,6 +60,7 @@ pub struct App {
     pub progressive: bool,
     pub power: Arc<PowerControl>,
     pub ram: Ram,
+    pub reader: Arc<Reader>,
     pub recordings: Arc<Recordings>,
     pub replay: Arc<Replay>,
     /// Cancelling this token makes the service shut down cleanly and start again.

@@ -6,7 +6,7 @@ use base::messages::Messages;
 use base::store::StoreError;
 use capture::CaptureError;
 use library::recording::{ClipError, SavedClip};
-use protocol::{Event, GapCause, Omission, Press, PressResponse, TaskId};
+use protocol::{Event, GapCause, Omission, Press, PressResponse, ReaderRequest, TaskId, VoiceState};
 use tokio::sync::mpsc;
 
 use crate::access::PairingOffer;
@@ -29,9 +29,16 @@ impl App {
     pub async fn press(&self, press: Press, source: PressSource) -> Result<PressResponse, AppError> {
         self.control.halt();
         self.events.publish(Event::Button { press });
-        let response =
-            PressResponse { press, confirmed_task: None, clip: None, left_out: Vec::new(), paused: None };
+        let response = PressResponse {
+            press,
+            confirmed_task: None,
+            clip: None,
+            left_out: Vec::new(),
+            paused: None,
+            reader: None,
+        };
         match press {
+            Press::Short if self.is_readers_press() => Ok(response),
             // Whoever can reach the button of a new box is its owner.
             Press::Short if matches!(source, PressSource::Button) && self.access.is_unclaimed() => {
                 self.announce_pairing().await;
@@ -46,11 +53,24 @@ impl App {
                     self.foreground.announce(self.messages.get("button-confirmed")).await;
                     PressResponse { confirmed_task: Some(task), ..response }
                 }
+                None if self.reader.is_on() && !self.pause.is_paused() => {
+                    self.foreground.dismiss().await;
+                    self.reader.request(ReaderRequest::ReadAll);
+                    response
+                }
                 None => {
                     let SavedClip { name, left_out, .. } = self.save_clip().await?;
                     PressResponse { clip: Some(name), left_out, ..response }
                 }
             }),
+            Press::Triple => {
+                self.foreground.dismiss().await;
+                let switched = self.set_reader(Some(!self.reader.is_on()), None).await;
+                if switched.is_err() {
+                    self.foreground.announce(self.messages.get("reader-failed")).await;
+                }
+                Ok(PressResponse { reader: Some(switched?.enabled), ..response })
+            }
             Press::Long => Ok(PressResponse { paused: Some(self.toggle_pause().await?), ..response }),
         }
     }
@@ -64,6 +84,11 @@ impl App {
             .with("button-pairing-code", &[("code", spell_out(&offer.code, &self.messages).into())]);
         self.foreground.announce(format!("{directions} {code}")).await;
         offer
+    }
+
+    /// During a conversation or a pause, a press means what it always does.
+    fn is_readers_press(&self) -> bool {
+        self.foreground.voice_state() == VoiceState::Standby && !self.pause.is_paused() && self.reader.press()
     }
 
     fn confirm_task(&self, source: PressSource) -> Option<TaskId> {

@@ -152,6 +152,7 @@ impl App {
         // A clip that is saved from here on can no longer get those frames from the ring.
         if mode == ForgetMode::Delete {
             self.eyes.forget(within);
+            self.reader.forget();
             self.recordings.forget_text();
         }
         counts.clips = self.clips.forget(&ranges, mode).await?;

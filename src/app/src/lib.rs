@@ -17,6 +17,7 @@ pub mod logging;
 pub mod process;
 mod ram;
 mod reactions;
+mod reader;
 mod requests;
 mod screen_tasks;
 mod scrollback;

@@ -27,6 +27,7 @@ use ocr::Ocr;
 use protocol::{ChangedList, Event};
 use screen::companion_link::Companion;
 use screen::eyes::Eyes;
+use screen::reader::Reader;
 use screen::replay::Replay;
 use screen::timeline::Timeline;
 use screen::watch::Watches;
@@ -41,7 +42,7 @@ use crate::erasure::Erasure;
 use crate::language::LanguageData;
 use crate::ram::Ram;
 use crate::system::backup::Backups;
-use crate::{App, button, indicator, screen_tasks, supervisor, upkeep};
+use crate::{App, button, indicator, reader, screen_tasks, supervisor, upkeep};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -183,10 +184,15 @@ impl RunningApp {
             let (agent, tasks) = &*state;
             agent.lock().await.serve(tasks).await
         });
+        let (reader, utterances) =
+            Reader::new(config.reader.clone(), text.clone(), messages.clone(), events.clone());
+        let tts = Arc::new(Tts::new(config.speech.tts.as_ref(), config.language.as_ref()));
         let deps = ForegroundDeps {
             models: models.clone(),
             stt,
-            tts: Arc::new(Tts::new(config.speech.tts.as_ref(), config.language.as_ref())),
+            tts: tts.clone(),
+            reader: reader.clone(),
+            utterances,
             tools: tools.clone(),
             eyes: eyes.clone(),
             settings: settings.clone(),
@@ -222,6 +228,7 @@ impl RunningApp {
             peripherals,
             power,
             ram,
+            reader,
             recordings,
             replay,
             settings,
@@ -246,6 +253,7 @@ impl RunningApp {
         supervisor::spawn("the embedding of passages", &app.memory, |memory| async move {
             memory.search.run_indexer().await
         });
+        reader::start(&app, tts);
         upkeep::start(&app);
         let timeline = screen_tasks::start(&app, firings);
         Ok(Self { app, timeline, recorders, conversation, background })

@@ -170,8 +170,17 @@ impl Screen {
     }
 
     /// Signals each new frame, and each change of the state.
-    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+    pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
+    }
+
+    /// Returns the newest frame, or the state if that is not live. The frame may still lie in the device's buffer.
+    pub fn latest(&self) -> Result<Option<RawFrame>, CaptureState> {
+        let inner = self.inner.lock();
+        match &inner.state {
+            CaptureState::Live => Ok(inner.last.clone()),
+            state => Err(state.clone()),
+        }
     }
 
     /// Returns [`Ring::next_to_show`], or the state if that is not live.

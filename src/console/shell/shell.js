@@ -2,7 +2,7 @@
 
 import { api, toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { button } from "../lib/controls.js";
+import { button, ownerOnly } from "../lib/controls.js";
 import { followFullScreen, h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
 import { renderInline } from "../lib/markdown.js";
 import { toast } from "../lib/notify.js";
@@ -18,6 +18,7 @@ import { vaultPage } from "../pages/vault.js";
 import { watchesPage } from "../pages/watches.js";
 import { screenPage } from "../screen/page.js";
 import { privacyBar } from "./privacy.js";
+import { readerControls } from "./reader.js";
 import { taskBanners } from "./task-banner.js";
 import { toggleTheme } from "./theme.js";
 import { watchNotice } from "./watch-notice.js";
@@ -41,7 +42,8 @@ const MAX_BAR_LINKS = 4;
 export function shell() {
   const pages = PAGES.filter((page) => box.isOwner || !page.isOwnerOnly);
   const main = h("main", { tabindex: -1 });
-  const nav = navigation(pages);
+  const reader = ownerOnly(readerControls);
+  const nav = navigation(pages, reader?.toggle);
   let pageController = new AbortController();
 
   const show = () => {
@@ -65,14 +67,16 @@ export function shell() {
   const brand = h("a.brand", { href: "#/screen", "aria-label": "Afterimage" });
   setChildren(brand, h("img", { src: urlOf("/console/logo.svg"), alt: "" }), h("span", "Afterimage"));
   const notices = h("aside.notices", { "aria-label": "Notices" }, connectionNotice(), storageNotice(), taskBanners(), watchNotice());
+  notices.append(...(reader?.regions ?? []));
   return h("div.shell", h("header.top", skip, brand, privacyBar()), nav, followFullScreen(notices), main);
 }
 
-function navigation(pages) {
+function navigation(pages, readerToggle) {
   const links = pages.map(({ name, title }) => h("a", { href: `#/${name}`, title }, icon(name), h("span", title)));
   const signOut = () => api.delete("/api/session").then(() => location.reload());
   const session = h(
     "div.session",
+    readerToggle,
     button("Light or dark", toggleTheme, { kind: "quiet", symbol: "theme" }),
     button("Sign out", signOut, { kind: "quiet", symbol: "leave" }),
   );

@@ -53,6 +53,7 @@ pub use phrase::Phrase;
 use picture::Planes;
 use protocol::status::{OcrState, OcrStatus};
 pub use reader::{Effort, Patch, ReadCost, Reading, ScreenReader, is_on_plain_background};
+pub use selection::Style;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 pub use turned::{TurnEvidence, TurnedText};

@@ -26,7 +26,7 @@ pub struct Phrase {
 }
 
 impl Phrase {
-    pub(super) fn new(words: Vec<Word>) -> Self {
+    pub fn new(words: Vec<Word>) -> Self {
         let mut text = String::new();
         for word in &words {
             let is_spaced =

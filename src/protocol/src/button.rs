@@ -7,7 +7,7 @@ use crate::{Omission, TaskId, word_enum};
 
 word_enum! {
     #[derive(ToSchema)]
-    pub enum Press { Short, Double, Long }
+    pub enum Press { Short, Double, Triple, Long }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -25,4 +25,7 @@ pub struct PressResponse {
     /// After a long press.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused: Option<bool>,
+    /// After a triple press, whether the screen reader is on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reader: Option<bool>,
 }

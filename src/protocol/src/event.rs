@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::status::{CompanionState, ScreenState, TimelineState, VoiceState};
 use crate::{
-    ActionRecord, ChatEvent, DocumentId, Press, RecordingId, RecordingState, RequestId, ScreenName, TaskId,
-    TaskView, WallTime, WatchId, word_enum,
+    ActionRecord, ChatEvent, DocumentId, Press, RecordingId, RecordingState, RequestId, ScreenName,
+    SelectedItem, TaskId, TaskView, WallTime, WatchId, word_enum,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -61,6 +61,16 @@ pub enum Event {
     },
     /// Something was forgotten or hidden, and may be gone from any list.
     Forgotten,
+    Reader {
+        enabled: bool,
+    },
+    /// The screen reader has seen the selection move.
+    Selection(SelectedItem),
+    /// The screen reader's words. Those that interrupt cut off all before them.
+    Announcement {
+        text: String,
+        interrupts: bool,
+    },
     Task(TaskView),
     Action(ActionRecord),
     /// The subscriber lagged and lost this many events. Other subscribers do not receive this.

@@ -4,6 +4,7 @@ pub mod companion_link;
 pub mod eyes;
 pub mod incidents;
 pub mod matcher;
+pub mod reader;
 pub mod replay;
 pub mod scrollback;
 pub mod timeline;

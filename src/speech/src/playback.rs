@@ -27,6 +27,8 @@ pub enum SpeechContent {
     Text(String),
     /// The same, for a sentence that must not leave the box.
     PrivateText(String),
+    /// Words that are ready for the box's own voice, and are wanted at once.
+    Verbatim(String),
     /// Samples at [`SampleRate::OUTPUT`].
     Audio(Vec<i16>),
 }
@@ -154,6 +156,7 @@ async fn synthesize_parts(
     while let Some(SpeechPart { segment, content }) = parts.recv().await {
         let samples = match content {
             SpeechContent::Audio(samples) => samples,
+            SpeechContent::Verbatim(text) => tts.speak_promptly(&text).await?,
             SpeechContent::Text(text) => match markdown.sentence(&text).as_str() {
                 "" => continue,
                 text => tts.speak(text).await?,

@@ -1,18 +1,22 @@
 //! Synthesises speech on a TTS host, or with espeak-ng when there is no host or it fails.
 
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::config::{Language, OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig};
+use base::config::{
+    DEFAULT_SPEECH_RATE, Language, OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig,
+};
 use base::messages::Messages;
 use devices::audio::SampleRate;
 use parking_lot::Mutex;
 use protocol::status::{SpeechHostStatus, SpeechRole};
 use serde_json::json;
 
+use crate::espeak::{Espeak, Voice};
 use crate::host::{ExchangeError, SpeechClient, SpeechError};
 use crate::piper::Piper;
-use crate::{espeak, wav, wyoming};
+use crate::{wav, wyoming};
 
 /// A host that failed is skipped for this long, or each sentence would wait for it.
 const HOST_RETRY_DELAY: Duration = Duration::from_secs(30);
@@ -23,6 +27,9 @@ pub struct Tts {
     host_retry_at: Mutex<Timestamp>,
     language: Option<Language>,
     piper: Piper,
+    words_per_minute: AtomicU16,
+    /// A process that has loaded its voice already.
+    spare: Mutex<Option<Espeak>>,
 }
 
 impl Tts {
@@ -32,7 +39,14 @@ impl Tts {
             host_retry_at: Mutex::default(),
             language: language.cloned(),
             piper: Piper::default(),
+            words_per_minute: DEFAULT_SPEECH_RATE.into(),
+            spare: Mutex::default(),
         }
+    }
+
+    /// Sets the rate of espeak-ng.
+    pub fn set_rate(&self, words_per_minute: u16) {
+        self.words_per_minute.store(words_per_minute, Ordering::Relaxed);
     }
 
     pub async fn speak(&self, text: &str) -> Result<Vec<i16>, SpeechError> {
@@ -49,12 +63,20 @@ impl Tts {
     /// Synthesises `text` with espeak-ng, so that no host gets it.
     pub async fn speak_on_box(&self, text: &str) -> Result<Vec<i16>, SpeechError> {
         // espeak-ng does not know every language.
-        if let Some(language) = &self.language
-            && let Ok(samples) = speak_locally(text, Some(language.code())).await
+        if self.language.is_some()
+            && let Ok(samples) = self.speak_locally(text, self.voice()).await
         {
             return Ok(samples);
         }
-        Self::speak_with_espeak(text).await
+        self.speak_locally(text, Voice { name: None, ..self.voice() }).await
+    }
+
+    /// Works like [`Self::speak_on_box`], and leaves espeak-ng ready for the next text.
+    pub async fn speak_promptly(&self, text: &str) -> Result<Vec<i16>, SpeechError> {
+        let samples = self.speak_on_box(text).await;
+        let mut spare = self.spare.lock();
+        *spare = spare.take().or_else(|| Espeak::start(self.voice()).ok());
+        samples
     }
 
     /// Synthesises `text` with no fallback. Returns `None` if no host is configured.
@@ -63,13 +85,9 @@ impl Tts {
         Some(host.call(self.synthesize(host, text)).await)
     }
 
-    /// Speaks English, whatever the language.
-    pub async fn speak_with_espeak(text: &str) -> Result<Vec<i16>, SpeechError> {
-        speak_locally(text, None).await
-    }
-
     pub async fn espeak_knows(language: &Language) -> bool {
-        speak_locally("1", Some(language.code())).await.is_ok()
+        let tts = Self::new(None, Some(language));
+        tts.speak_locally("1", tts.voice()).await.is_ok()
     }
 
     pub fn messages(&self) -> Messages {
@@ -78,6 +96,18 @@ impl Tts {
 
     pub fn status(&self) -> Option<SpeechHostStatus> {
         self.host.as_ref().map(SpeechClient::status)
+    }
+
+    fn voice(&self) -> Voice {
+        let name = self.language.as_ref().map(|language| language.code().into());
+        Voice { name, words_per_minute: self.words_per_minute.load(Ordering::Relaxed) }
+    }
+
+    async fn speak_locally(&self, text: &str, voice: Voice) -> Result<Vec<i16>, SpeechError> {
+        let spare = self.spare.lock().take().filter(|it| it.voice == voice);
+        let samples =
+            async { decode(spare.map_or_else(|| Espeak::start(voice), Ok)?.speak(text).await?).await };
+        samples.await.map_err(|error| SpeechError { backend: "espeak-ng".into(), cause: error.to_string() })
     }
 
     async fn synthesize(&self, host: &SpeechClient, text: &str) -> Result<Vec<i16>, ExchangeError> {
@@ -101,11 +131,6 @@ impl Tts {
             }
         }
     }
-}
-
-async fn speak_locally(text: &str, voice: Option<&str>) -> Result<Vec<i16>, SpeechError> {
-    let samples = async { decode(espeak::speak(text, voice).await?).await };
-    samples.await.map_err(|error| SpeechError { backend: "espeak-ng".into(), cause: error.to_string() })
 }
 
 async fn decode(file: Vec<u8>) -> Result<Vec<i16>, ExchangeError> {

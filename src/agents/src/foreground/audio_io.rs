@@ -6,7 +6,10 @@ use base::config::{Duplex, VoiceConfig};
 use base::privacy::{CaptureEpoch, PrivacyPause};
 use devices::audio::SoundCard;
 use devices::{DeviceError, DeviceState};
-use speech::{AudioBlock, Chime, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition, VoiceInput};
+use speech::{
+    AudioBlock, Chime, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition, Utterance, UtteranceQueue,
+    VoiceInput,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::or_never;
@@ -31,6 +34,7 @@ pub struct AudioIo {
     listening: Option<(VoiceInput, CaptureEpoch)>,
     speech: Option<SpeechHandle>,
     chime: Option<SpeechHandle>,
+    reader: UtteranceQueue,
 }
 
 impl AudioIo {
@@ -50,6 +54,7 @@ impl AudioIo {
             listening: None,
             speech: None,
             chime: None,
+            reader: UtteranceQueue::default(),
         }
     }
 
@@ -97,6 +102,16 @@ impl AudioIo {
         self.chime = None;
     }
 
+    /// Plays the screen reader's words, after anything that the conversation is saying.
+    pub fn read_aloud(&mut self, utterance: Utterance) {
+        let card = self.card();
+        self.reader.push(utterance, &mut self.player, card);
+    }
+
+    pub fn stop_reading(&mut self) {
+        self.reader.clear();
+    }
+
     pub fn chime(&mut self, chime: Chime) {
         let card = self.card();
         self.chime = self.has_chimes.then(|| self.player.chime(card, chime));
@@ -119,6 +134,7 @@ impl AudioIo {
             () = or_never(self.remote.as_ref().map(|(_, detached)| detached.cancelled())) => {
                 self.remote = None;
                 self.listening = None;
+                self.reader.clear();
                 AudioEvent::Closed
             }
             ended = or_never(self.speech.as_mut().map(SpeechHandle::ended)) => {
@@ -126,6 +142,7 @@ impl AudioIo {
                 ended.inspect_err(|why| tracing::warn!("nothing is said aloud: {why}"))
                     .map_or(AudioEvent::PlaybackFailed, |()| AudioEvent::PlaybackEnded)
             }
+            never = self.reader.run() => match never {},
             heard = or_never(listening.map(VoiceInput::next)) => {
                 heard.map_or_else(AudioEvent::MicrophoneFailed, |block| AudioEvent::Input(Box::new(block)))
             }

@@ -13,7 +13,8 @@ use models::Models;
 use models::search::Search;
 use protocol::{ErrorInfo, Event, RequestId, VoiceState};
 use screen::eyes::Eyes;
-use speech::{SpeechPlayer, Stt, Tts};
+use screen::reader::Reader;
+use speech::{SpeechPlayer, Stt, Tts, Utterance};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -38,6 +39,9 @@ pub struct ForegroundDeps {
     pub tts: Arc<Tts>,
     pub tools: Arc<Registry>,
     pub eyes: Arc<Eyes>,
+    pub reader: Arc<Reader>,
+    /// What the screen reader has to say.
+    pub utterances: mpsc::Receiver<Utterance>,
     pub settings: Settings,
     pub card: Arc<SoundCard>,
     pub pause: PrivacyPause,
@@ -68,6 +72,7 @@ pub struct Driver {
     provider: Provider,
     session: Option<ProviderSession>,
     audio: AudioIo,
+    utterances: mpsc::Receiver<Utterance>,
     tool_runner: ToolRunner,
     models: Models,
     writer: StoreWriter,
@@ -107,7 +112,8 @@ impl Driver {
             provider: Provider::new(config, models, stt, tools, Arc::clone(&eyes)),
             session: None,
             audio: AudioIo::new(card, SpeechPlayer::new(tts), pause, &config.voice),
-            tool_runner: ToolRunner::start(executor, eyes, settings, messages),
+            utterances: deps.utterances,
+            tool_runner: ToolRunner::start(executor, eyes, deps.reader, settings, messages),
             writer: StoreWriter::start(turns, Arc::clone(&in_flight)),
             in_flight,
             tasks,
@@ -135,6 +141,7 @@ impl Driver {
                 }
                 () = self.end_requested.notified() => self.dispatch(Input::EndRequested),
                 Some(command) = commands.recv() => self.handle(command),
+                Some(utterance) = self.utterances.recv() => self.audio.read_aloud(utterance),
                 event = self.audio.next() => self.on_audio_event(event),
                 result = self.tool_runner.next() => self.dispatch(result),
                 pending = self.tasks.next_pending_updates(self.conversation.pending_updates()) => {
@@ -156,6 +163,10 @@ impl Driver {
             DriverCommand::Input(Input::Asked(request)) => {
                 self.on_user_request(&request);
                 self.dispatch(Input::Asked(request));
+            }
+            DriverCommand::Input(input @ Input::Announce(_)) => {
+                self.audio.stop_reading();
+                self.dispatch(input);
             }
             DriverCommand::Input(input) => self.dispatch(input),
             DriverCommand::Wake => self.wake(),
@@ -194,6 +205,7 @@ impl Driver {
     }
 
     fn wake(&mut self) {
+        self.audio.stop_reading();
         self.tasks.on_user_activity(None);
         self.dispatch(Input::Pressed(if self.audio.is_paused() {
             WakeAction::RefuseAsPaused

@@ -17,6 +17,7 @@ mod ocr_answer;
 mod prompt;
 mod provider;
 mod quote;
+mod reader_command;
 mod recent;
 mod request;
 mod slash_commands;
@@ -197,6 +198,11 @@ impl Foreground {
     /// Handles a short press of the button, which stops playback and starts listening.
     pub async fn wake(&self) {
         self.send(DriverCommand::Wake).await;
+    }
+
+    /// Stops listening and speaking.
+    pub async fn dismiss(&self) {
+        self.send_input(Input::Dismissed).await;
     }
 
     /// Stops listening, and says `text`.

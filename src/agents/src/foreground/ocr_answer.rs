@@ -6,6 +6,7 @@ use base::time_phrase;
 use capture::CaptureError;
 use protocol::{Citation, TimelineResult, WallTime};
 use screen::incidents::IncidentSummary;
+use screen::reader::{Reader, SelectionAnswer};
 use screen::replay::{Finding, Question, Replay, ReplayFindings};
 
 use super::conversation::Standpoint;
@@ -134,6 +135,12 @@ fn choose<'a>(mut all: Vec<&'a Finding>, question: &Question, is_about_frame: bo
     all
 }
 
+/// Returns the selected item, if that is clear.
+pub async fn selection(reader: &Reader, audience: Audience) -> Option<OcrAnswer> {
+    let SelectionAnswer { text, deny_check, provenance } = reader.selection(audience).await.ok()??;
+    Some(OcrAnswer { deny_check, provenance: Some(provenance), ..OcrAnswer::saying(text) })
+}
+
 /// Returns the latest message that came or went, or else what the screen shows.
 pub async fn read_out(replay: &Replay, audience: Audience, messages: &Messages) -> OcrAnswer {
     let findings = match replay.search(Question::default(), audience).await {
@@ -148,7 +155,7 @@ pub async fn read_out(replay: &Replay, audience: Audience, messages: &Messages) 
 }
 
 impl OcrAnswer {
-    fn saying(text: String) -> Self {
+    pub fn saying(text: String) -> Self {
         Self { text, ..Self::default() }
     }
 

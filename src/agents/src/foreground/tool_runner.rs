@@ -14,14 +14,16 @@ use futures_util::FutureExt;
 use models::{Models, ToolCall};
 use protocol::ChatEvent;
 use screen::eyes::Eyes;
+use screen::reader::Reader;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::conversation::{Input, Standpoint, ToolJob};
-use super::ocr_answer;
+use super::ocr_answer::OcrAnswer;
 use super::provider::StepId;
 use super::turn::{self, Staging, ToolResult, TurnJob};
+use super::{ocr_answer, reader_command};
 use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};
 
 const MAX_QUEUED_RESULTS: usize = 64;
@@ -45,6 +47,7 @@ pub struct ToolRunner {
 struct ToolWorker {
     executor: Executor,
     eyes: Arc<Eyes>,
+    reader: Arc<Reader>,
     settings: Settings,
     messages: Messages,
     results: mpsc::Sender<Input>,
@@ -54,11 +57,17 @@ struct ToolWorker {
 type StageResult = Result<(ToolOutput, Staging), ToolError>;
 
 impl ToolRunner {
-    pub fn start(executor: Executor, eyes: Arc<Eyes>, settings: Settings, messages: Messages) -> Self {
+    pub fn start(
+        executor: Executor,
+        eyes: Arc<Eyes>,
+        reader: Arc<Reader>,
+        settings: Settings,
+        messages: Messages,
+    ) -> Self {
         let (commands, command_receiver) = mpsc::unbounded_channel();
         let (result_sender, results) = mpsc::channel(MAX_QUEUED_RESULTS);
         tokio::spawn(
-            ToolWorker { executor, eyes, settings, messages, results: result_sender, sequence: None }
+            ToolWorker { executor, eyes, reader, settings, messages, results: result_sender, sequence: None }
                 .run(command_receiver),
         );
         Self { commands, results, current_job: None }
@@ -134,12 +143,19 @@ impl ToolWorker {
 
     async fn perform(&mut self, job: &ToolJob) -> turn::Input {
         let audience = job.context.caller.audience_without_model();
-        let answer = match &job.work {
-            TurnJob::RunTool(calls) => {
+        let wants_selection = match job.work {
+            TurnJob::ReadScreen => reader_command::asks_for_selection(&job.question),
+            _ => matches!(job.work, TurnJob::ReadOut),
+        };
+        let selection =
+            if wants_selection { ocr_answer::selection(&self.reader, audience).await } else { None };
+        let answer = match (&job.work, selection) {
+            (_, Some(selection)) => selection,
+            (TurnJob::RunTool(calls), _) => {
                 return turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await);
             }
-            TurnJob::NextStage => return turn::Input::ToolReturned(run_stage(self.next_stage()).await),
-            TurnJob::ReadScreen => {
+            (TurnJob::NextStage, _) => return turn::Input::ToolReturned(run_stage(self.next_stage()).await),
+            (TurnJob::ReadScreen, _) => {
                 let (replay, messages) = (Arc::clone(&self.eyes.replay), self.messages.clone());
                 let standpoint = Standpoint { zone: job.context.zone.clone(), frame: job.frame };
                 ocr_answer::read_screen(
@@ -152,9 +168,12 @@ impl ToolWorker {
                 )
                 .await
             }
-            TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience, &self.messages).await,
-            TurnJob::RunCommand(command) => {
+            (TurnJob::ReadOut, _) => ocr_answer::read_out(&self.eyes.replay, audience, &self.messages).await,
+            (TurnJob::RunCommand(command), _) => {
                 command.answer(&job.context.caller, &self.eyes, &self.settings).await
+            }
+            (TurnJob::OrderReader(command), _) => {
+                OcrAnswer::saying(command.run(&job.context.caller, &self.settings, &self.messages).await)
             }
         };
         let verdict = tokio::time::timeout(VERDICT_TIMEOUT, answer.deny_check.verdict()).await;

@@ -8,7 +8,8 @@ use super::memory::{DEFAULT_RING_BYTES, MIN_RING_BYTES, MemoryConfig, MemoryPlan
 use super::{
     AnalysisConfig, AudioConfig, CompanionConfig, ControlConfig, ConversationConfig, EyesConfig,
     GpioLineConfig, HostConfig, HttpConfig, Language, ModelConfig, OcrConfig, PowerConfig, PrivacyConfig,
-    RecordingConfig, ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig, WebhookConfig,
+    ReaderConfig, RecordingConfig, ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig,
+    WebhookConfig,
 };
 
 #[derive(Debug, Clone)]
@@ -39,6 +40,7 @@ pub struct Config {
     pub control: ControlConfig,
     pub power: PowerConfig,
     pub eyes: EyesConfig,
+    pub reader: ReaderConfig,
     pub ocr: OcrConfig,
     pub timeline: TimelineConfig,
     pub privacy: PrivacyConfig,
@@ -74,10 +76,12 @@ impl Config {
         let screens = ScreenConfig::read_all(keys, recording.audio.is_some());
         let button = keys.section("button", |keys| GpioLineConfig::read(keys, 17));
         let light = keys.section("light", |keys| GpioLineConfig::read(keys, 12));
+        let eyes = keys.section("eyes", EyesConfig::read);
         Self {
             data_dir,
             language,
             companion: keys.section("companion", |keys| CompanionConfig::read(keys, &screens, &http)),
+            reader: keys.section("reader", |keys| ReaderConfig::read(keys, eyes, &screens)),
             http,
             weak_tokens: Vec::new(),
             screens,
@@ -97,7 +101,7 @@ impl Config {
             power: keys.section("power", |keys| PowerConfig::read(keys, [&button, &light])),
             button,
             light,
-            eyes: keys.section("eyes", EyesConfig::read),
+            eyes,
             ocr: keys.section("ocr", OcrConfig::read),
             timeline: keys.section("timeline", TimelineConfig::read),
             privacy: keys.section("privacy", PrivacyConfig::read),

@@ -1,6 +1,7 @@
-//! Reads `[speech.stt]` and `[speech.tts]`, the hosts for speech recognition and synthesis.
+//! Reads `[speech]`, with the hosts for speech recognition and synthesis.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::address::parse_address;
@@ -10,9 +11,14 @@ use super::{HostUrl, Secret, ValueError};
 pub const OPENAI_STT_MODEL: &str = "whisper-1";
 pub const OPENAI_TTS_MODEL: &str = "tts-1";
 pub const OPENAI_TTS_VOICE: &str = "alloy";
+/// These are in words a minute. Practised listeners use 450 and more.
+pub const SPEECH_RATES: RangeInclusive<u16> = 80..=900;
+pub const DEFAULT_SPEECH_RATE: u16 = 175;
 
 #[derive(Debug, Clone)]
 pub struct SpeechConfig {
+    /// The rate of espeak-ng, in words a minute.
+    pub rate: u16,
     /// Without this host, a press reads out what last changed on the screen.
     pub stt: Option<SpeechHostConfig>,
     /// Without this host, espeak-ng speaks.
@@ -78,7 +84,10 @@ enum EndpointKind {
 
 impl SpeechConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
+        let rates = (*SPEECH_RATES.start()).into()..=(*SPEECH_RATES.end()).into();
+        let help = "The box's own voice, which is the screen reader's, speaks this many words a minute.";
         Self {
+            rate: keys.number("rate", rates, DEFAULT_SPEECH_RATE.into(), help),
             stt: keys.section("stt", |keys| SpeechHostConfig::read(keys, &STT)),
             tts: keys.section("tts", |keys| SpeechHostConfig::read(keys, &TTS)),
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use parking_lot::RwLock;
-use protocol::{ChatEvent, ChatOutcome, Citation, Event, TaskView};
+use protocol::{ChatEvent, ChatOutcome, Citation, Event, SelectedItem, TaskView};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
@@ -141,6 +141,10 @@ impl Redactor {
                 ChatEvent::TurnStarted | ChatEvent::Steered => {}
             },
             Event::Task(task) => Self::task(task),
+            Event::Selection(SelectedItem { text, label, value, .. }) => {
+                label.iter_mut().chain(value).chain([text]).for_each(in_place)
+            }
+            Event::Announcement { text, .. } => in_place(text),
             Event::Action(action) => in_place(&mut action.description),
             Event::Watch { description, message, .. } => {
                 [description, message].into_iter().for_each(in_place)

@@ -1,7 +1,8 @@
-//! Debounces the button's contact, and turns it into short, double and long presses.
+//! Debounces the button's contact, and turns it into short, double, triple and long presses.
 //!
 //! Silencing the box must not wait to see whether a second tap follows, so every gesture opens
-//! with [`Press::Short`] as the button goes down. `Double` or `Long` comes after it.
+//! with [`Press::Short`] as the button goes down. `Double` comes only once no third tap can follow, since it may
+//! give a task its permission.
 
 use std::time::Duration;
 
@@ -10,21 +11,24 @@ use protocol::Press;
 
 /// A level counts once it has held this long. That outlasts bounce and noise on the wire.
 const DEBOUNCE: Duration = Duration::from_millis(15);
-/// The longest time from a release to the next press for which that press counts as a double.
-const MAX_DOUBLE_GAP: Duration = Duration::from_millis(400);
+/// The longest time from a release to the next press for which both belong to one gesture.
+const MAX_TAP_GAP: Duration = Duration::from_millis(400);
 const MIN_LONG_PRESS: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, Clone, Copy)]
 enum ButtonState {
-    Up {
-        double_until: Option<Timestamp>,
-    },
-    Down {
-        since: Timestamp,
-        press: Press,
-    },
-    /// The button is down with nothing more to report: after a long press, or stuck since the start.
+    /// The last of a gesture's `taps` so far ended at `since`.
+    Up { since: Timestamp, taps: u8 },
+    /// This is tap number `tap` of its gesture.
+    Down { since: Timestamp, tap: u8 },
+    /// The button is down with nothing more to report: after a long or triple press, or stuck since the start.
     Held,
+}
+
+impl ButtonState {
+    fn idle() -> Self {
+        Self::Up { since: Timestamp::default(), taps: 0 }
+    }
 }
 
 #[derive(Debug)]
@@ -36,7 +40,7 @@ pub struct GestureDetector {
 
 impl GestureDetector {
     pub fn new(down: bool) -> Self {
-        let state = if down { ButtonState::Held } else { ButtonState::Up { double_until: None } };
+        let state = if down { ButtonState::Held } else { ButtonState::idle() };
         Self { state, changed_at: None }
     }
 
@@ -56,22 +60,23 @@ impl GestureDetector {
         match (self.changed_at, self.state) {
             (Some(changed), _) => Some(changed + DEBOUNCE),
             (None, ButtonState::Down { since, .. }) => Some(since + MIN_LONG_PRESS),
+            (None, ButtonState::Up { since, taps: 1.. }) => Some(since + MAX_TAP_GAP),
             (None, _) => None,
         }
     }
 
     fn advance(&mut self) -> Option<Press> {
         let (state, press) = match (self.changed_at.take(), self.state) {
+            (None, ButtonState::Up { taps, .. }) => {
+                (ButtonState::idle(), (taps == 2).then_some(Press::Double))
+            }
             (None, _) => (ButtonState::Held, Some(Press::Long)),
-            (Some(since), ButtonState::Up { double_until }) => {
-                let second = double_until.is_some_and(|limit| since <= limit);
-                let press = if second { Press::Double } else { Press::Short };
-                (ButtonState::Down { since, press }, Some(press))
+            (Some(_), ButtonState::Up { taps: 2, .. }) => (ButtonState::Held, Some(Press::Triple)),
+            (Some(since), ButtonState::Up { taps, .. }) => {
+                (ButtonState::Down { since, tap: taps + 1 }, (taps == 0).then_some(Press::Short))
             }
-            (Some(released), ButtonState::Down { press: Press::Short, .. }) => {
-                (ButtonState::Up { double_until: Some(released + MAX_DOUBLE_GAP) }, None)
-            }
-            (Some(_), _) => (ButtonState::Up { double_until: None }, None),
+            (Some(since), ButtonState::Down { tap, .. }) => (ButtonState::Up { since, taps: tap }, None),
+            (Some(_), ButtonState::Held) => (ButtonState::idle(), None),
         };
         self.state = state;
         press
@@ -83,7 +88,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::Press::{Double, Long, Short};
+    use super::Press::{Double, Long, Short, Triple};
     use super::*;
 
     fn at(ms: u64) -> Timestamp {
@@ -110,9 +115,12 @@ mod tests {
     }
 
     #[test]
-    fn a_second_tap_is_a_double_and_a_third_starts_afresh() {
-        let taps = [100, 200, 400, 500, 700, 800];
-        assert_eq!(presses(false, &taps), [(115, Short), (415, Double), (715, Short)]);
+    fn two_taps_are_a_double_and_three_are_a_triple_and_never_both() {
+        assert_eq!(presses(false, &[100, 200, 400, 500]), [(115, Short), (900, Double)]);
+        assert_eq!(
+            presses(false, &[100, 200, 400, 500, 700, 800, 900, 950]),
+            [(115, Short), (715, Triple), (915, Short)]
+        );
         assert_eq!(presses(false, &[100, 200, 601, 700]), [(115, Short), (616, Short)]);
     }
 
@@ -123,7 +131,7 @@ mod tests {
 
     #[test]
     fn holding_the_second_tap_is_still_a_long_press() {
-        assert_eq!(presses(false, &[100, 200, 300, 3000]), [(115, Short), (315, Double), (1800, Long)]);
+        assert_eq!(presses(false, &[100, 200, 300, 3000]), [(115, Short), (1800, Long)]);
     }
 
     #[test]

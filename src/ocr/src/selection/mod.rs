@@ -14,7 +14,8 @@ mod style;
 use neighbours::Neighbours;
 use picture::Planes;
 use protocol::Rect;
-use style::{Backplate, Style};
+use style::Backplate;
+pub use style::Style;
 
 use crate::layout::gap;
 use crate::phrase::Phrase;

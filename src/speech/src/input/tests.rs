@@ -11,7 +11,9 @@ const QUESTION: &str = "Wait, what was the error number?";
 const SECOND: usize = 16_000;
 
 async fn spoken(words: &str, voice: &str) -> Vec<i16> {
-    wav::decode(&espeak::speak(words, Some(voice)).await.unwrap(), SampleRate::INPUT).unwrap()
+    let espeak =
+        espeak::Espeak::start(espeak::Voice { name: Some(voice.into()), words_per_minute: 175 }).unwrap();
+    wav::decode(&espeak.speak(words).await.unwrap(), SampleRate::INPUT).unwrap()
 }
 
 struct Room {

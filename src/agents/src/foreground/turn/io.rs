@@ -8,6 +8,7 @@ use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
 use screen::eyes::GroundingEvidence;
 
 use crate::foreground::ocr_answer::OcrAnswer;
+use crate::foreground::reader_command::ReaderCommand;
 use crate::foreground::slash_commands::SlashCommand;
 use crate::tools::ToolError;
 
@@ -89,4 +90,5 @@ pub enum TurnJob {
     /// Says what last changed, from OCR.
     ReadOut,
     RunCommand(SlashCommand),
+    OrderReader(ReaderCommand),
 }

@@ -31,6 +31,7 @@ use uuid::Uuid;
 
 use super::answer::Answer;
 use super::intent::may_be_about_screen;
+use super::reader_command::ReaderCommand;
 use super::slash_commands::SlashCommand;
 use crate::tools;
 
@@ -108,8 +109,9 @@ pub struct Turn {
 
 impl Turn {
     pub fn begin(question: String, messages: Messages) -> (Self, Vec<Effect>) {
-        match SlashCommand::parse(&question) {
-            Some(command) => Self::without_model(question, TurnJob::RunCommand(command), messages),
+        let command = SlashCommand::parse(&question).map(TurnJob::RunCommand);
+        match command.or_else(|| ReaderCommand::parse(&question).map(TurnJob::OrderReader)) {
+            Some(command) => Self::without_model(question, command, messages),
             None => Self::new(question, messages).start(Self::ask),
         }
     }

@@ -1,0 +1,1 @@
+"""Measures how soon the screen reader speaks."""
