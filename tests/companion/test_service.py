@@ -69,7 +69,7 @@ def serve(request, tmp_path):
         binary = request.config.getoption("binary").absolute()
         service = Service(binary, tmp_path, source, f'http.listen = "127.0.0.1:{port}"\n{config}')
         request.addfinalizer(service.stop)
-        service.await_start()
+        service.start()
         return service
 
     return start
