@@ -12,6 +12,7 @@ sign-left-parenthesis = Klammer auf
 sign-right-parenthesis = Klammer zu
 sign-star = Stern
 sign-plus = plus
+sign-minus = minus
 sign-comma = Komma
 sign-dash = Bindestrich
 sign-dot = Punkt

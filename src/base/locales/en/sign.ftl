@@ -12,6 +12,7 @@ sign-left-parenthesis = left paren
 sign-right-parenthesis = right paren
 sign-star = star
 sign-plus = plus
+sign-minus = minus
 sign-comma = comma
 sign-dash = dash
 sign-dot = dot

@@ -12,6 +12,7 @@ sign-left-parenthesis = abre paréntesis
 sign-right-parenthesis = cierra paréntesis
 sign-star = asterisco
 sign-plus = más
+sign-minus = menos
 sign-comma = coma
 sign-dash = guion
 sign-dot = punto

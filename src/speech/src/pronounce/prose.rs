@@ -25,7 +25,9 @@ pub fn line(line: &str, messages: &Messages) -> String {
             spoken.extend(spoken.ends_with(|it| !CLOSERS.contains(&it) || it == ')').then_some(','));
             continue;
         }
-        let is_code = is_code(word);
+        // These join a sentence's parts, but they end a command, as in `su -` and `make &`.
+        let is_last = !after.is_empty() || tokens.peek().is_none_or(|next| next.word == "|");
+        let is_code = is_code(word) || matches!(word, "-" | "&") && is_last;
         let said = if is_code {
             let space = last_code.filter(|last| before.is_empty() && code::needs_space(last, word));
             space.map(|_| messages.get("sign-space") + " ").unwrap_or_default() + &code::word(word, messages)
@@ -36,6 +38,9 @@ pub fn line(line: &str, messages: &Messages) -> String {
             after = unit.after;
             let number = if word == "1" { 1.into() } else { word.into() };
             messages.with("sign-seconds", &[("number", number)])
+        } else if let Some(number) = word.strip_prefix('-').filter(|it| is_number(it)) {
+            // Some voices drop the sign.
+            format!("{} {number}", messages.get("sign-minus"))
         } else {
             word.into()
         };
@@ -63,6 +68,8 @@ impl<'a> Token<'a> {
         } else if word.contains('(') && !word.contains(')') && after.starts_with(')') {
             end += 1;
         }
+        // After a path or an option, a semicolon more likely parts two commands than two clauses.
+        end += usize::from(after == ";" && is_code(word));
         Self { before, word: &rest[..end], after: &rest[end..] }
     }
 }
@@ -93,6 +100,8 @@ fn is_prose_sign(before: &str, sign: &str, after: &str) -> bool {
     let is_within = [last, next].into_iter().all(|it| it.is_some_and(char::is_alphanumeric));
     let is_in_number = is_digit(last) && is_digit(next);
     match sign {
+        // Some voices drop the dash of "UTF-8" and "6.1-18", and others say a minus.
+        "-" if is_digit(next) && before.contains(|it: char| it.is_alphabetic() || it == '.') => false,
         "-" => {
             next.is_none_or(|it| last.is_some() && it != '-') && last != Some('-')
                 || last.is_none() && is_number(after)
@@ -104,8 +113,9 @@ fn is_prose_sign(before: &str, sign: &str, after: &str) -> bool {
         "%" => is_digit(last) && next.is_none() || last.is_none() && next.is_none(),
         "$" => last.is_none() && is_number(after) || is_digit(last) && next.is_none(),
         ":" => is_in_number,
-        // "3/6", "GNU/Linux" and "On/Off" are no paths.
-        "/" => is_in_number || is_within && is_capital(before.chars().next()) && is_capital(next),
+        // A date, "GNU/Linux" and "On/Off" are no paths.
+        "/" if is_in_number => before.contains('/') || after.contains('/'),
+        "/" => is_within && is_capital(before.chars().next()) && is_capital(next),
         "." => is_in_number || is_initials(before, after) || is_ellipsis(before, after),
         _ => false,
     }

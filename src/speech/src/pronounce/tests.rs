@@ -39,10 +39,10 @@ fn phonemes(text: &str, voice: &str) -> String {
 fn labels_and_prose_stay_as_they_are() {
     let rows = r#"
         Boot Maintenance Manager
-        Debian GNU/Linux, with Linux 6.1.0-18
+        Debian GNU/Linux, with Linux 6.1.0
         Don't save "My notes" (e.g. on Wi-Fi)?
         Save & Exit - Intel(R) Core, 3.5GHz, 16GB, 64-bit, 1920x1080, COM1, IPv4, F10
-        On 2024-01-05 at 12:30:05, 3/6 file(s), 50% of $5.20, -5 °C
+        On 2024-01-05 at 12:30:05, 3 file(s), 50% of $5.20, 5 °C, 01/05/2024
         Loading... please wait...done
         ¿Qué pasó? Voulez-vous l'arrêter ? « Oui »
         保存に失敗しました。"#;
@@ -81,12 +81,14 @@ fn codes_paths_and_addresses_can_be_typed() {
         C:\Users\kim ⇒ C colon backslash Users backslash kim
         192.168.1.20:8080 ⇒ 192 dot 168 dot 1 dot 20 colon 8 0 8 0
         00:1b:44:ff ⇒ 0 0 colon 1 B colon 44 colon F F
+        kill -9, 3/6, 6.1-18 ⇒ kill minus 9, 3 slash 6, 6 dot 1 dash 18
         kim@example.org ⇒ kim at example dot org
         https://box.de/?q=1 ⇒ https colon slash slash box dot D E slash question mark Q equals 1
         drwxr-x--- ⇒ drwxr dash X dash dash dash
         ↑↓=Move ⇒ up arrow down arrow equals Move
         sort < in > out ⇒ sort less than in greater than out
         cd .. && ls -lR ⇒ cd dot dot ampersand ampersand ls dash L capital R
+        cd /tmp; tar cf - | nc PC-12 & ⇒ cd slash tmp semicolon tar cf dash pipe nc P C dash 12 ampersand
         rm -rf / tmp/x ⇒ rm dash R F space slash space tmp slash X
         kim@box:~$ echo "hi"; ls _ ⇒ kim at box colon tilde dollar, echo space quote H I quote semicolon space ls
         grub> ⇒ grub greater than"#;
@@ -105,7 +107,7 @@ fn markup_goes_and_a_commands_own_signs_stay() {
         ## The **disk** is `full`. ⇒ The disk is full.
         **It failed. Try again.** ⇒ It failed. Try again.
         - See [the log](http://box/a.txt), then *retry* ⇒ See the log, then retry
-        | Disk | -5 |⏎|---|---| ⇒ Disk, -5
+        | Disk | -5 |⏎|---|---| ⇒ Disk, minus 5
         Shown 12.5 s ago (1 s), on `k8s` ⇒ Shown 12.5 seconds ago (1 second), on K 8 S";
     check(rows, in_answer);
 }
