@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from hil.waiting import eventually
 from playwright.sync_api import expect, sync_playwright
 
 from accessibility import DESKTOP
@@ -24,6 +25,11 @@ from service import Service, draw_clip
 TIMEOUT_MILLISECONDS = 60_000
 # Firefox would otherwise call home.
 FIREFOX_PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0}
+# Playwright's own `pageerror` also has Firefox's remarks on lost connections.
+REPORT_FAULTS = """
+addEventListener("error", ({ message, error }) => console.log(`fault: ${message} ${error?.stack}`));
+addEventListener("unhandledrejection", ({ reason }) => console.log(`fault: ${reason} ${reason?.stack}`));
+addEventListener("securitypolicyviolation", (it) => console.log(`fault: ${it.violatedDirective} ${it.blockedURI}`));"""
 
 
 def pytest_addoption(parser):
@@ -47,7 +53,12 @@ def find_program(variable, *names):
 
 
 @pytest.fixture(scope="session")
-def browser(request, tmp_path_factory):
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def browser(request, tmp_path_factory, downloads):
     expect.set_options(timeout=TIMEOUT_MILLISECONDS)
     with sync_playwright() as playwright:
         if request.param == "firefox":
@@ -58,7 +69,7 @@ def browser(request, tmp_path_factory):
             speech = tmp_path_factory.mktemp("microphone") / "speech.wav"
             subprocess.run(["espeak-ng", "-w", speech, "What was that error on my screen?"], check=True)
             options = {"args": ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={speech}%noloop"]}
-        with playwright[request.param].launch(executable_path=program, **options) as it:
+        with playwright[request.param].launch(executable_path=program, downloads_path=downloads, **options) as it:
             yield it
 
 
@@ -71,10 +82,10 @@ def new_page(browser):
         context = contexts.enter_context(browser.new_context(**{"viewport": DESKTOP} | options))
         context.set_default_timeout(TIMEOUT_MILLISECONDS)
         page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(f"{error.message}\n{error.stack}"))
+        page.add_init_script(REPORT_FAULTS)
+        page.on("console", lambda it: it.text.startswith("fault:") and errors.append(it.text))
         page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda it: "://127.0.0.1:" in it.url or errors.append(it.url))
-        page.on("console", lambda it: "content security policy" in it.text.lower().replace("-", " ") and errors.append(it.text))
         return page
 
     with ExitStack() as contexts:
@@ -97,6 +108,23 @@ def visit(page):
         return viewer
 
     return open_page
+
+
+@pytest.fixture
+def download(page, downloads):
+    """Returns a function that presses a button and returns the file that it saves. Firefox reports no download."""
+
+    def find_new(earlier):
+        new = set(downloads.iterdir()) - earlier
+        # An unfinished file has a suffix of the browser's.
+        return len(new) == 1 and next((it for it in new if it.suffix in ("", ".mp4", ".tar") and it.stat().st_size), None)
+
+    def save(name):
+        earlier = set(downloads.iterdir())
+        page.get_by_role("button", name=name).click()
+        return eventually("the download", lambda: find_new(earlier))
+
+    return save
 
 
 @pytest.fixture

@@ -11,6 +11,14 @@ from accessibility import PHONE
 from desktop import HEIGHT, WIDTH
 from viewer import set_hidden
 
+WATCH_SOCKETS = """
+const sockets = [];
+window.WebSocket = class extends WebSocket {
+  constructor(url) {
+    sockets.push(super(url));
+  }
+};
+window.hasVideo = () => sockets.some((it) => it.url.includes("/stream") && it.readyState === WebSocket.OPEN);"""
 # Counts the frames that are decoded and drawn, and notes where the canvas is dark just after a part was drawn.
 WATCH_DRAWING = """
 Object.assign(window, { decoded: 0, drawn: 0, darkAfterPart: [] });
@@ -50,7 +58,7 @@ def test_a_still_screen_is_not_drawn_again_and_a_change_is_previewed_where_it_is
         return [place] in page.evaluate("darkAfterPart")
 
     places = itertools.cycle([300, 400])
-    page.add_init_script(WATCH_DRAWING)
+    page.add_init_script(f"if (window.VideoDecoder) {{{WATCH_DRAWING}}}")
     visit(serve(source=f"x11:{desktop.name}"))
     # The frame itself may come before its preview.
     eventually("the pointer in a part that was drawn", point_and_look)
@@ -62,8 +70,8 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()
 
-    with page.expect_websocket() as video:
-        visit(serve(source=f"x11:{desktop.name}", control="confirm"))
+    page.add_init_script(WATCH_SOCKETS)
+    visit(serve(source=f"x11:{desktop.name}", control="confirm"))
     expect(page.locator(".picture canvas")).to_be_visible()
     expect(page.get_by_role("button", name="Power")).to_have_count(0)
     press("Take control")
@@ -92,8 +100,9 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     assert desktop.take(4) == "+o -o +k -k"
 
     page.keyboard.down("x")
-    with video.value.expect_event("close"):
-        set_hidden(page, True)
+    eventually("the video", lambda: page.evaluate("hasVideo()"))
+    set_hidden(page, True)
+    eventually("the video to end", lambda: not page.evaluate("hasVideo()"))
     assert desktop.take(2) == "+x -x"
     page.keyboard.up("x")
     set_hidden(page, False)

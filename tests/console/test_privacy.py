@@ -13,7 +13,7 @@ from viewer import ANY_PICTURE, expect_loaded, press, set_hidden
 
 
 @pytest.mark.core
-def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(page, serve, visit):
+def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(page, serve, visit, download):
     service = serve()
     visit(service)
     page.get_by_role("button", name="What was that error?").click()
@@ -22,9 +22,8 @@ def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(pa
         page.get_by_role("button", name="Go to the latest").click()
     reel = session_response.value.json()
     expect_loaded(page.get_by_role("region", name="Moments").locator("img").first)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the clip").click()
-    count = ["ffprobe", "-v", "error", "-show_entries", "stream=nb_frames", "-of", "csv=p=0", download.value.path()]
+    clip = download("Download the clip")
+    count = ["ffprobe", "-v", "error", "-show_entries", "stream=nb_frames", "-of", "csv=p=0", clip]
     assert int(subprocess.check_output(count)) == len(reel["frames"])
 
     page.get_by_role("button", name="Pause").click()

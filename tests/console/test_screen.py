@@ -73,7 +73,7 @@ def test_the_text_follows_the_picture_and_is_selected_and_searched(page, serve, 
     expect(lines).to_contain_text(["Quarterly report", MESSAGE, "pwned"])
     expect(text.locator("[aria-current]")).to_have_text(["Quarterly report"])
 
-    lines.filter(has_text=MESSAGE).click(click_count=3)
+    lines.filter(has_text=MESSAGE).select_text()
     for _ in range(2):
         page.wait_for_event("requestfinished", lambda request: "/api/screen/text" in request.url)
     assert page.evaluate("getSelection().toString()").strip() == MESSAGE

@@ -118,17 +118,15 @@ def test_an_emptied_deny_list_stays_empty_unless_the_builtin_one_is_kept(page, s
     assert "Online banking" in phrases and "Payroll" not in phrases
 
 
-def test_a_backup_is_restored_and_the_restore_undone(page, serve, visit, fixed_port, tmp_path):
+def test_a_backup_is_restored_and_the_restore_undone(page, serve, visit, fixed_port, download):
     service = serve(source="none", port=fixed_port)
     visit(service, "system")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download a backup").click()
-    download.value.save_as(tmp_path / "backup.tar")
+    backup = download("Download a backup")
     service.call("POST", "/api/tools/save_memory", {"text": "The boot menu is F11"})
 
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Restore").click()
-    chooser.value.set_files(tmp_path / "backup.tar")
+    chooser.value.set_files(backup)
     page.get_by_role("dialog").get_by_role("button", name="Restore").click()
     expect(page.get_by_text("The backup is restored.")).to_be_visible()
     assert service.call("GET", "/api/memories")["memories"] == []
@@ -156,9 +154,7 @@ def test_an_update_is_refused_and_then_installed_and_followed_through_the_reboot
         return route.fulfill(json=update_status) if update_status["state"] else route.abort()
 
     def install(answer):
-        with page.expect_file_chooser() as chooser:
-            install_button.click()
-        chooser.value.set_files({"name": "new.raucb", "mimeType": "", "buffer": b"bundle"})
+        page.locator('[accept=".raucb"]').set_input_files({"name": "new.raucb", "mimeType": "", "buffer": b"bundle"})
         page.get_by_role("dialog", name="Install new.raucb?").get_by_role("button", name=answer).click()
 
     page.route("**/api/update", handle_update)

@@ -76,6 +76,6 @@ def test_a_watch_is_set_for_a_still_screen(page, played, visit):
     visit(played, "watches")
     page.get_by_label("When", exact=True).select_option(label="The screen stays still")
     page.get_by_label("For seconds").fill("1")
-    press(page, "Add watch")
+    page.keyboard.press("Enter")
     go_to(page, "Memory")
     expect(page.get_by_role("complementary")).to_contain_text("stays still for 1 s")

@@ -26,7 +26,7 @@ export class Conversation {
   #signal;
   #update;
 
-  /** `update(change, isNews)` must call `change`, and then show the conversation. */
+  /** `update(change)` must call `change`, and then show the conversation. */
   constructor(signal, update) {
     this.#signal = signal;
     this.#update = update;
@@ -53,7 +53,7 @@ export class Conversation {
   async ask(message, frame) {
     const { request_id: id } = await api.post("/api/chat", { message, frame, wait: false });
     sessionStorage.setItem(STORAGE_KEY, JSON.stringify([...ownRequests(), id].slice(-MAX_OWN_REQUESTS)));
-    this.#update(() => this.#turn(id).setQuestion(message), true);
+    this.#update(() => this.#turn(id).setQuestion(message));
   }
 
   /** Steers this tab's own answer. Behind anyone else's, the message waits its turn. */
@@ -97,14 +97,14 @@ export class Conversation {
 
   #handleEvent(event) {
     const turn = this.#turn(event.request_id);
-    this.#update(() => turn.handleEvent(event), true);
+    this.#update(() => turn.handleEvent(event));
     if (!turn.isFollowed && !turn.hasEnded) this.#catchUp();
   }
 
   #catchUp = coalesce(async () => {
     for (const [id, turn] of [...this.turns].filter(([, turn]) => turn.isRunning && !turn.isFollowed)) {
       const result = await api.get(withQuery("/api/chat/result", { request_id: id }), this.#signal).catch(() => null);
-      if (result) this.#update(() => turn.applyResult(result), true);
+      if (result) this.#update(() => turn.applyResult(result));
     }
     await sleep(CATCH_UP_INTERVAL, this.#signal);
   });

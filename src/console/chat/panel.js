@@ -36,15 +36,16 @@ export function chatPanel(signal) {
     log.closest("main")?.scrollBy(0, Math.max(0, coveredPixels()));
   }
 
-  function update(change, isNews) {
+  function update(change) {
     const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < END_SLACK;
-    const isEndInView = isAtEnd && coveredPixels() < END_SLACK;
+    // The history, when it first comes, must not scroll the picture away.
+    const isEndInView = conversation.isLoaded && isAtEnd && coveredPixels() < END_SLACK;
     change();
     const { turns, isLoaded, error, ownId, stoppableId } = conversation;
     const placeholder = () => (error ? errorState(error, conversation.load) : isLoaded ? welcome : loadingState());
     keepingFocus(log, () => arrange(log, turns.size ? [...turns.values()].map((turn) => turn.element) : [placeholder()]));
     input?.setState({ canSteer: Boolean(ownId), canStop: Boolean(stoppableId) });
-    if (isEndInView && isNews) showEnd();
+    if (isEndInView) showEnd();
     else if (isAtEnd) log.scrollTop = log.scrollHeight;
   }
 

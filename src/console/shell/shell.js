@@ -41,7 +41,8 @@ const MAX_BAR_LINKS = 4;
 
 export function shell() {
   const pages = PAGES.filter((page) => box.isOwner || !page.isOwnerOnly);
-  const main = h("main", { tabindex: -1 });
+  // It scrolls, so the keyboard must reach it even on a page without a control.
+  const main = h("main", { tabindex: 0 });
   const reader = ownerOnly(readerControls);
   const nav = navigation(pages, reader?.toggle);
   let pageController = new AbortController();

@@ -39,11 +39,11 @@ export function watchNotice() {
 
 function notice({ description, time, error }, count, markSeen) {
   const title = count > 1 ? `Watches have fired ${count} times, last` : "A watch has fired";
-  const link = h("a", { href: "#/watches", onclick: markSeen }, `${title} at ${formatTime(time, "medium")}`);
+  const link = h("a.excerpt", { href: "#/watches", onclick: markSeen }, `${title} at ${formatTime(time, "medium")}`);
   return h(
     `div.notice.${error ? "failed" : "warning"}`,
     icon("watches"),
-    h("p", link, " ", `${description}.`, error && ` But ${error}.`),
+    h("p", link, h("span.excerpt", description), error && `But ${error}.`),
     button("Dismiss the notice", markSeen, { kind: "quiet.square", symbol: "close" }),
   );
 }
