@@ -142,7 +142,7 @@ impl<H> Service<H> {
         );
         fs::write(&config, keys)?;
 
-        let mut command = Command::new(env!("CARGO_BIN_EXE_afterimage"));
+        let mut command = Command::new(binary());
         command.args(["serve", "--source", source, "--config"]).arg(config);
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AFTERIMAGE_"))
@@ -186,7 +186,7 @@ impl<H> Service<H> {
 
     /// Returns a command that runs the CLI as a client of this service.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_afterimage"));
+        let mut command = Command::new(binary());
         command.args(["--url", &self.listen.to_string(), "--token", TOKEN]);
         command
     }
@@ -217,4 +217,9 @@ impl<H> Service<H> {
 
 fn play_time(frames: usize) -> Duration {
     Duration::from_secs_f64(frames as f64 / FPS as f64)
+}
+
+/// Returns the program to measure, which is `BINARY` if that is set.
+fn binary() -> String {
+    std::env::var("BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_afterimage").into())
 }

@@ -19,7 +19,7 @@ async fn a_double_press_saves_a_clip_that_outlives_a_crash() {
     let clip = Clip::with_flash();
     let mut service = Service::start(&clip.source(), "").await;
     service.wait_for_frames(CLIP_FRAMES).await;
-    assert_eq!(press(&service, "triple").await.0, 400);
+    assert_eq!(press(&service, "twice").await.0, 400);
     let names = [press(&service, "double").await, press(&service, "double").await]
         .map(|(_, reply)| reply["clip"].clone());
     service.crash_and_restart().await;

@@ -27,8 +27,10 @@ async fn hear(events: &mut EventStream, words: &str) {
 async fn it_follows_a_menu_obeys_the_button_and_outlasts_a_restart() {
     let (display, _terminal) = menu("Fruit");
     let mut service = Service::start(&display.source(), "").await;
-    let is_answered =
-        async || (service.ask("What is selected?").await["response"] == "Apples, 1 of 3").then_some(());
+    let is_answered = async || {
+        let reply = service.ask("What is selected?").await;
+        reply["response"].as_str().unwrap().starts_with("Apples, 1 of 3\n").then_some(())
+    };
     until("the selection, with the reader off", is_answered).await;
     assert_eq!(service.post("/api/reader", json!({"action": "repeat"})).await.0, 409);
 
@@ -65,7 +67,7 @@ async fn it_follows_a_menu_obeys_the_button_and_outlasts_a_restart() {
 #[tokio::test]
 async fn a_denied_screen_is_not_read_if_the_list_is_strict() {
     let (display, _terminal) = menu("Online banking");
-    let service = Service::start(&display.source(), "privacy.strict = true").await;
+    let service = Service::start(&display.source(), "[privacy]\nstrict = true").await;
     let is_denied = async || service.status().await["privacy"]["phrase"].as_str().map(drop);
     until("the denied screen", is_denied).await;
     let mut events = service.events().await;

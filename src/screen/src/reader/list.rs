@@ -20,11 +20,12 @@ pub struct List {
 
 /// `head` is the text with which the selected row begins.
 pub fn around(view: &View, head: &Run, bar: Rect, runs: &[Run]) -> List {
+    let has_value =
+        |label: &Run| runs.iter().any(|it| are_level(it.area, label.area) && it.area.x > label.area.x);
+    let is_heading = |it: &Run| it.text.ends_with(':') && !has_value(it);
     let in_column = |it: &&Run| {
         let is_centred = it.area.centre()[0].abs_diff(head.area.centre()[0]) <= head.area.height / 4;
-        (are_aligned(it.area, head.area) || is_centred)
-            && !are_level(it.area, head.area)
-            && !it.text.ends_with(':')
+        (are_aligned(it.area, head.area) || is_centred) && !are_level(it.area, head.area) && !is_heading(it)
     };
     let mut column = Vec::from_iter(runs.iter().filter(in_column));
     column.sort_by_key(|it| it.area.y.abs_diff(head.area.y));
@@ -57,7 +58,7 @@ pub fn around(view: &View, head: &Run, bar: Rect, runs: &[Run]) -> List {
         let is_next = |row: &Rect| it.area.y.abs_diff(row.y) <= bar.height.max(row.height) + 4;
         it.area.x < bar.right()
             && bar.x < it.area.right()
-            && !it.text.ends_with(':')
+            && !is_heading(it)
             && rows().any(is_next)
             && !rows().any(|row| are_level(*row, it.area))
             && looks_typical(it)

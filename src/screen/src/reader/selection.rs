@@ -92,10 +92,7 @@ pub fn by_marks(view: &View, changed: Option<(&ChangedCells, &TextChange)>) -> O
             bar.width >= text.area.width + text.area.height
                 && view.background(text.area).distance(above) >= MIN_ROW_CONTRAST
         };
-        if !is_candidate
-            || !(view.is_monospaced || bar.is_some_and(is_row))
-            || text.text.ends_with([':', '!'])
-        {
+        if !(is_candidate && (view.is_monospaced || text.has_marker() || bar.is_some_and(is_row))) {
             return None;
         }
         let area = bar.filter(|it| {
@@ -104,6 +101,8 @@ pub fn by_marks(view: &View, changed: Option<(&ChangedCells, &TextChange)>) -> O
         let focus = Focus::describe(view, ShapeKind::Bar, area.unwrap_or(text.area))?;
         // A desktop's default button stands out whether or not it has the focus.
         let rank = match () {
+            // A heading or a greeting may be in inverse video too.
+            () if text.text.ends_with([':', '!']) && focus.item.value.is_none() => return None,
             () if focus.item.label.is_some() || focus.is_in_list && !text.is_bracketed() => 2,
             () if text.is_bracketed() || has_only_its_look_changed && view.is_monospaced => 1,
             () => return None,

@@ -38,8 +38,10 @@ impl TextChange {
         let displaced = Vec::from_iter(after.words().filter(|it| !is_in_place(it)));
         let shift = scroll_distance(&old, &displaced);
         let is_new = |word: &Word| !is_in_place(word) && shift.is_none_or(|shift| !had(word, shift));
+        // A progress bar or a logo is read as letters too, but with many doubts.
         let is_fresh = |phrase: &&Phrase| {
-            phrase.words.iter().any(|it| is_new(it) && it.text.contains(char::is_alphanumeric))
+            3 * phrase.doubt_count() <= phrase.text.len()
+                && phrase.words.iter().any(|it| is_new(it) && it.text.contains(char::is_alphanumeric))
         };
         let known = after.words().filter(|it| !is_new(it)).count();
         Self {

@@ -109,6 +109,10 @@ impl Run {
         self.text.contains(char::is_alphanumeric)
     }
 
+    pub fn has_marker(&self) -> bool {
+        self.text.starts_with(MARKERS)
+    }
+
     /// Returns whether it is in brackets, as text mode draws a button or a setting's value. OCR may lose one.
     pub fn is_bracketed(&self) -> bool {
         let count = |brackets: [char; 3]| self.text.matches(brackets).count();
