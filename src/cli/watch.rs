@@ -210,9 +210,9 @@ pub async fn wait(client: &Client, WaitArgs { condition, timeout, screenshot }: 
 }
 
 fn format_firings(FiringList { firings }: &FiringList) -> String {
-    let format = |WatchFiring { id, description, time, sighting, .. }: &WatchFiring| {
+    let format = |WatchFiring { id, description, time, sighting, error, .. }: &WatchFiring| {
         let text = sighting.text.as_ref().map(|text| format!("  | {text}")).unwrap_or_default();
-        format!("{}  {id:>4}  {description}{text}\n", format_local(*time, "%F %T"))
+        format!("{}  {id:>4}  {description}{text}\n{}", format_local(*time, "%F %T"), format_error(error))
     };
     lines_or(firings.iter().map(format), "No watch has fired.")
 }
@@ -221,6 +221,10 @@ fn format_watches(WatchList { watches }: &WatchList) -> String {
     lines_or(watches.iter().map(format_watch), "There are no watches.")
 }
 
-fn format_watch(Watch { id, description, .. }: &Watch) -> String {
-    format!("{id:>4}  {description}\n")
+fn format_watch(Watch { id, description, error, .. }: &Watch) -> String {
+    format!("{id:>4}  {description}\n{}", format_error(error))
+}
+
+fn format_error(error: &Option<String>) -> String {
+    error.as_ref().map(|error| format!("      Problem: {error}\n")).unwrap_or_default()
 }

@@ -39,7 +39,9 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     if "browser" in metafunc.fixturenames:
-        metafunc.parametrize("browser", metafunc.config.getoption("browsers").split(","), indirect=True, scope="session")
+        metafunc.parametrize(
+            "browser", metafunc.config.getoption("browsers").split(","), indirect=True, scope="session"
+        )
 
 
 def pytest_runtest_setup(item):
@@ -68,7 +70,9 @@ def browser(request, tmp_path_factory, downloads):
             program = find_program("CHROMIUM", "chromium", "chromium-browser")
             speech = tmp_path_factory.mktemp("microphone") / "speech.wav"
             subprocess.run(["espeak-ng", "-w", speech, "What was that error on my screen?"], check=True)
-            options = {"args": ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={speech}%noloop"]}
+            options = {
+                "args": ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={speech}%noloop"]
+            }
         with playwright[request.param].launch(executable_path=program, downloads_path=downloads, **options) as it:
             yield it
 
@@ -117,7 +121,9 @@ def download(page, downloads):
     def find_new(earlier):
         new = set(downloads.iterdir()) - earlier
         # An unfinished file has a suffix of the browser's.
-        return len(new) == 1 and next((it for it in new if it.suffix in ("", ".mp4", ".tar") and it.stat().st_size), None)
+        return len(new) == 1 and next(
+            (it for it in new if it.suffix in ("", ".mp4", ".tar") and it.stat().st_size), None
+        )
 
     def save(name):
         earlier = set(downloads.iterdir())
@@ -165,7 +171,9 @@ def start_service(request, folder, config="", source="none", control="off", port
 @pytest.fixture
 def serve(request, tmp_path, clip):
     """Returns a function that starts a service, and waits for the clip to play to its end."""
-    return lambda config="", source=f"file:{clip}", **options: start_service(request, tmp_path, config, source, **options)
+    return lambda config="", source=f"file:{clip}", **options: start_service(
+        request, tmp_path, config, source, **options
+    )
 
 
 @pytest.fixture(scope="session")

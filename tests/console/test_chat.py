@@ -100,7 +100,9 @@ def test_a_task_without_a_model_is_refused_in_plain_words(page, played, visit):
     visit(played, "tasks")
     page.get_by_label("Goal of a new task").fill("Open the BIOS")
     page.keyboard.press("Enter")
-    expect(page.locator("form").get_by_role("alert")).to_have_text("A task needs a model; give its address in the setting model.url.")
+    expect(page.locator("form").get_by_role("alert")).to_have_text(
+        "A task needs a model; give its address in the setting model.url."
+    )
 
 
 @pytest.mark.chromium_only("Firefox's fake microphone cannot play a file")

@@ -93,7 +93,9 @@ def test_the_console_works_under_a_path(desktop, page, serve, proxy, model):
 def test_programs_work_under_a_path(blind, proxy, model, tmp_path):
     def fetch(route, body=None):
         headers = {"Authorization": f"Bearer {blind.token}"}
-        return opener.open(urllib.request.Request(address + route, body and json.dumps(body).encode(), headers), timeout=60)
+        return opener.open(
+            urllib.request.Request(address + route, body and json.dumps(body).encode(), headers), timeout=60
+        )
 
     address = proxy(blind)
     trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=tmp_path / "lab.pem"))

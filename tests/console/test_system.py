@@ -147,7 +147,8 @@ def test_an_update_is_refused_and_then_installed_and_followed_through_the_reboot
 
     def handle_update(route):
         if route.request.method == "POST":
-            sent.append(route.request.post_data_buffer)
+            # Chromium gives only the body, and Firefox only its length.
+            sent.append(len(route.request.post_data_buffer or b"") or int(route.request.headers["content-length"]))
             if len(sent) == 1:
                 return route.fulfill(status=400, json={"error": {"code": "bad_bundle", "message": "it is not signed"}})
             update_status.update(state="installing", update={"version": "1.1.0", "percent": 40, "message": "copying"})
@@ -168,7 +169,7 @@ def test_an_update_is_refused_and_then_installed_and_followed_through_the_reboot
     install("Install")
     expect(progress).to_have_attribute("value", "40")
     expect(install_button).to_be_hidden()
-    assert sent == [b"bundle", b"bundle"]
+    assert sent == [len(b"bundle")] * 2
     assert_usable(page)
 
     with page.expect_event("requestfailed", lambda it: it.url.endswith("/api/update")):

@@ -75,7 +75,8 @@ def test_a_watch_for_a_pattern_in_a_region_is_listed_once_it_has_fired(page, ser
 def test_a_watch_is_set_for_a_still_screen(page, played, visit):
     visit(played, "watches")
     page.get_by_label("When", exact=True).select_option(label="The screen stays still")
-    page.get_by_label("For seconds").fill("1")
-    page.keyboard.press("Enter")
+    # In Firefox, `fill` adds to what a number field has.
+    page.get_by_label("For seconds").press("Control+a")
+    page.keyboard.type("1\n")
     go_to(page, "Memory")
     expect(page.get_by_role("complementary")).to_contain_text("stays still for 1 s")
