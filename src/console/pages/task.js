@@ -2,7 +2,7 @@
 
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, deleteButton, inlineForm, ownerOnly } from "../lib/controls.js";
+import { badge, button, deleteButton, inlineForm } from "../lib/controls.js";
 import { h, icon, keepingFocus, keyedChildren, setChildren } from "../lib/dom.js";
 import { toolTitle } from "../lib/format.js";
 import { renderMarkdown } from "../lib/markdown.js";
