@@ -36,15 +36,17 @@ def tap_espeak(folder, monkeypatch):
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
-def contains(played, wav):
+def find(played, wav):
+    """Returns the sample at which a sound begins, or None if it has not been played."""
     sound = np.frombuffer(wav[WAV_HEADER_BYTES:], np.int16).astype(float)
     sound = np.interp(np.arange(0, len(sound), ESPEAK_RATE / SPEAKER_RATE), np.arange(len(sound)), sound)
     start = np.trim_zeros(sound)[: int(MATCHED_SECONDS * SPEAKER_RATE)]
     if not 0 < len(start) <= len(played):
-        return False
+        return None
     products = np.fft.irfft(np.fft.rfft(played) * np.fft.rfft(start, len(played)).conj(), len(played))
     best = played[products.argmax() :][: len(start)]
-    return products.max() > MIN_CORRELATION * np.linalg.norm(best) * np.linalg.norm(start) > 0
+    is_match = products.max() > MIN_CORRELATION * np.linalg.norm(best) * np.linalg.norm(start) > 0
+    return products.argmax() if is_match else None
 
 
 def says(sentence, name):
@@ -60,12 +62,13 @@ class Listener:
         self.played, self.pressed_at, self.heard = bytearray(), 0.0, {}
 
     def sentences(self):
-        """Returns what has been heard since the last key."""
+        """Returns what has been heard since the last key, in order."""
         played = np.frombuffer(bytes(self.played), np.int16).astype(float)
-        for wav in sorted(self.folder.glob("*.wav"), key=lambda it: it.stat().st_mtime):
-            if wav not in self.heard and wav.stat().st_mtime >= self.pressed_at and contains(played, wav.read_bytes()):
-                self.heard[wav] = wav.with_suffix("").read_text().strip()
-        return list(self.heard.values())
+        for wav in self.folder.glob("*.wav"):
+            if self.heard.get(wav) is None and wav.stat().st_mtime >= self.pressed_at:
+                self.heard[wav] = find(played, wav.read_bytes())
+        in_order = sorted((at, wav) for wav, at in self.heard.items() if at is not None)
+        return [wav.with_suffix("").read_text().strip() for _, wav in in_order]
 
     def press(self, key):
         self.played.clear()
