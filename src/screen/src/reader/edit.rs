@@ -21,7 +21,7 @@ pub fn describe(old: &str, new: &str) -> Option<Announcement> {
         (true, false) if is_short(&added) => Announcement::Characters(added),
         (false, true) => Announcement::Deleted(removed),
         _ => {
-            let word = new[..head].iter().rposition(|&it| it == ' ').map_or(0, |space| space + 1);
+            let word = new.iter().take(head + 1).rposition(|&it| it == ' ').map_or(0, |space| space + 1);
             // After a prompt, only the command matters.
             let has_prompt = new[..word].ends_with(&['$', ' ']) || new[..word].ends_with(&['#', ' ']);
             let start = if has_prompt || removed.is_empty() { word } else { 0 };
