@@ -38,7 +38,7 @@ pub fn office(input: &[u8]) {
 /// Takes the table of words that Poppler writes.
 pub fn pdf_layer(input: &[u8]) {
     let mut layout = Layout::default();
-    pdf::layer::parse(&String::from_utf8_lossy(input))
+    pdf::layer::parse(&String::from_utf8_lossy(input), &(1..=9))
         .into_iter()
         .for_each(|lines| check(layout.arrange(lines)));
 }

@@ -1,5 +1,7 @@
 //! Parses the table of words that `pdftotext -tsv` writes of a PDF's text layer.
 
+use std::ops::RangeInclusive;
+
 use protocol::{Rect, Size};
 
 use crate::vault::reader::content::{Content, Script};
@@ -10,8 +12,8 @@ pub const PAGE_SIDE: u32 = 3000;
 /// Nobody can read a word that is lower than this many points.
 const MIN_HEIGHT: f32 = 1.5;
 
-/// Returns the lines of each page, in the order of reading.
-pub fn parse(table: &str) -> Vec<Vec<Line>> {
+/// Returns the lines of each of `wanted` up to the document's last page, in the order of reading.
+pub fn parse(table: &str, wanted: &RangeInclusive<u32>) -> Vec<Vec<Line>> {
     let mut pages: Vec<Vec<Line>> = Vec::new();
     let mut words = Vec::new();
     let (mut scale, mut paragraph) = (1.0, 0);
@@ -21,12 +23,13 @@ pub fn parse(table: &str) -> Vec<Vec<Line>> {
         }
         paragraph += usize::from(begins_paragraph);
     };
-    for (level, [left, top, width, height], text) in table.split('\n').filter_map(parse_row) {
+    for (level, page, [left, top, width, height], text) in table.split('\n').filter_map(parse_row) {
         if level != "5" {
             end_line(&mut words, &mut pages, level != "4");
         }
-        if level == "1" {
-            pages.push(Vec::new());
+        if level == "1" && wanted.contains(&page) {
+            // Poppler leaves out a damaged page, and the later ones must keep their numbers.
+            pages.resize(pages.len().max((page - wanted.start() + 1) as usize), Vec::new());
             scale = PAGE_SIDE as f32 / width.max(height);
         } else if level == "5" && height >= MIN_HEIGHT && !text.trim().is_empty() {
             let [left, top, right, bottom] =
@@ -42,13 +45,13 @@ pub fn parse(table: &str) -> Vec<Vec<Line>> {
 }
 
 /// The levels are 1 for a page, 3 for a paragraph, 4 for a line and 5 for a word.
-fn parse_row(row: &str) -> Option<(&str, [f32; 4], &str)> {
+fn parse_row(row: &str) -> Option<(&str, u32, [f32; 4], &str)> {
     let mut fields = row.splitn(12, '\t');
-    let level = fields.next()?;
-    let mut fields = fields.skip(5);
+    let (level, page) = (fields.next()?, fields.next()?.parse().ok()?);
+    let mut fields = fields.skip(4);
     let mut number = || fields.next()?.parse().ok();
     let place = [number()?, number()?, number()?, number()?];
-    Some((level, place, fields.nth(1)?))
+    Some((level, page, place, fields.nth(1)?))
 }
 
 /// Poppler gives a word's letters from left to right.
@@ -94,7 +97,6 @@ mod tests {
     fn pieces_of_a_word_are_joined_but_a_raised_number_is_not() {
         let rows = [
             "1 0 0 600 800 ###PAGE###",
-            "1 0 0 600 800 ###PAGE###",
             "4 0 0 0 0 ###LINE###",
             "5 10 50 10 12 De",
             "5 20 50 30 12 posit",
@@ -107,9 +109,9 @@ mod tests {
         ];
         let row = |row: &str| {
             let fields = Vec::from_iter(row.split(' '));
-            [&fields[..1], &["0"; 5], &fields[1..5], &["100", fields[5]]].concat().join("\t")
+            [&fields[..1], &["2"; 5], &fields[1..5], &["100", fields[5]]].concat().join("\t")
         };
-        let pages = parse(&rows.map(row).join("\n"));
+        let pages = parse(&rows.map(row).join("\n"), &(1..=9));
         let texts = Vec::from_iter(pages.iter().map(|page| Vec::from_iter(page.iter().map(Line::text))));
         assert_eq!(texts, [vec![], vec!["Deposit 1500^2", "שלום עולם"]]);
     }

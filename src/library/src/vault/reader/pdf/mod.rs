@@ -82,7 +82,7 @@ impl<'a> PdfPages<'a> {
         let (file, run) = (self.file, first..=first + PAGES_PER_RUN - 1);
         let (layers, thumbnails) = std::thread::scope(|scope| {
             let thumbnails = scope.spawn(|| poppler::render(file, &run, THUMBNAIL_SIDE));
-            (poppler::words(file, &run).map(|table| layer::parse(&table)), thumbnails.join())
+            (poppler::words(file, &run).map(|table| layer::parse(&table, &run)), thumbnails.join())
         });
         let layers = layers?;
         let thumbnails = thumbnails.ok().and_then(Result::ok).filter(|it| it.len() == layers.len());

@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 use std::io::{Read, Seek};
 
-use calamine::{Reader, SheetType, SheetVisible, Xls, XlsError};
+use calamine::{Reader, SheetType, SheetVisible, Xls, XlsError, XlsOptions};
 
 use super::value::Format;
-use super::{Position, Sheet};
+use super::{MAX_CELLS, Position, Sheet};
 use crate::vault::DocumentError;
 use crate::vault::reader::content::Content;
 
@@ -34,7 +34,9 @@ pub fn read(mut file: impl Read + Seek) -> Result<Content, DocumentError> {
         let _ = workbook.read_to_end(&mut stream);
     }
     file.rewind().map_err(DocumentError::internal)?;
-    let mut workbook = Xls::new(file).map_err(to_error)?;
+    let mut options = XlsOptions::default();
+    options.max_cells = MAX_CELLS;
+    let mut workbook = Xls::new_with_options(file, options).map_err(to_error)?;
     let formats = formats(&stream);
     let mut starts =
         records(&stream).filter(|record| record.kind == BOUNDSHEET).map(|it| it.word(0) | it.word(1) << 16);
