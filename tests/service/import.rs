@@ -46,7 +46,8 @@ fn assert_stripes(frame: &RgbImage, size: (u32, u32), what: &str) {
 }
 
 fn full_range() -> VideoFile {
-    stripes("a.mp4", "scale=out_range=full,format=yuvj420p,setsar=3/2", "-color_range pc")
+    let tags = "-color_range pc -colorspace bt709 -color_primaries bt709 -color_trc bt709";
+    stripes("a.mp4", "scale=out_range=full:out_color_matrix=bt709,format=yuv420p,setsar=3/2", tags)
 }
 
 #[tokio::test]
@@ -84,6 +85,7 @@ async fn colours_and_shape_are_true_in_every_format() {
             (128, 64),
         ),
         (stripes("a.gif", "split[a][b];[a]palettegen[p];[b][p]paletteuse", ""), (128, 64)),
+        (stripes("a.mov", "null", "-c:v qtrle"), (128, 64)),
         (stripes("a.avi", "format=yuvj422p", "-c:v mjpeg -q:v 2"), (128, 64)),
         (stripes("interlaced.ts", "format=yuv420p,setfield=tff", "-flags +ildct+ilme -q:v 2"), (128, 64)),
     ];
@@ -99,6 +101,21 @@ async fn colours_and_shape_are_true_in_every_format() {
             size,
             &name,
         );
+    }
+}
+
+#[tokio::test]
+async fn each_frame_of_a_gif_has_its_own_time() {
+    let service = Service::start("none", NO_DENY_LIST).await;
+    let graph = "nullsrc=size=33x33:rate=10:duration=0.4,format=gray,geq=lum=85*N,setpts=N*N/10/TB";
+    for name in ["a.gif", "grey.mkv"] {
+        let options = if name == "a.gif" { "-fps_mode vfr" } else { "-fps_mode vfr -c:v ffv1" };
+        let id = service.import(&VideoFile::synthesise(name, graph, options)).await;
+        for (at, level) in [(0.05, 0), (0.35, 85), (0.85, 170), (0.95, 255)] {
+            let found =
+                picture(&service, &format!("/api/recordings/{id}/frame?at={at}&format=png")).await[(9, 9)].0;
+            assert!(found.iter().all(|part| part.abs_diff(level) < 8), "{name} at {at}: {found:?}");
+        }
     }
 }
 

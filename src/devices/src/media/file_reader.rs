@@ -61,6 +61,11 @@ impl FileReader {
         Ok(Some((frame, duration)))
     }
 
+    /// Returns the position up to which the file repeats its last frame, once that has been read.
+    pub fn repeats_until(&self) -> Timestamp {
+        Timestamp::default() + self.video.file.contents().repeats_until
+    }
+
     /// Starts to decode the sound tracks, once a frame has been read. Also returns how many more the file has.
     pub fn open_sound(&self) -> (Vec<SoundReader>, usize) {
         let contents = self.video.file.contents();

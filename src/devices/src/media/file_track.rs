@@ -5,6 +5,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gstreamer as gst;
 use gstreamer::glib;
@@ -13,11 +14,14 @@ use gstreamer_app::AppSink;
 use parking_lot::Mutex;
 
 use super::pipeline::{Pipeline, VideoError};
+use super::quirks;
 use crate::audio::SampleRate;
 
-/// Frames keep ten bits until [their colours](super::true_colour) are put right.
-const UPRIGHT_VIDEO: &str = "videoconvert dither=none ! video/x-raw,format={I420,I420_10LE} \
+/// Frames keep ten bits until [their colours](super::true_colour) are put right. `videoconvert` would tint grey ones.
+const UPRIGHT_VIDEO: &str = "videoconvert dither=none ! video/x-raw,format={I420,I420_10LE,GRAY8} \
     ! deinterlace method=yadif fields=top ! videoflip name=flip";
+/// A packet of no more bytes than this can only say that the picture stays as it is.
+const MAX_REPEAT_BYTES: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TrackId {
@@ -34,6 +38,8 @@ pub(crate) struct Contents {
     pub sound_tracks: usize,
     /// These are not counted among the others.
     pub sound_tracks_without_decoder: usize,
+    /// The end of the last packet so far that only repeats a frame. Some decoders give nothing for those.
+    pub repeats_until: Duration,
 }
 
 pub(crate) struct FileTrack {
@@ -53,15 +59,20 @@ impl FileTrack {
             }
         };
         let pipeline = Pipeline::build(&format!(
-            "filesrc name=input ! decodebin name=demuxer decodebin name=decoder ! {convert} \
+            "decodebin name=demuxer decodebin name=decoder ! {convert} \
              ! appsink name=output sync=false max-buffers={max_buffers} enable-last-sample=false"
         ))?;
-        pipeline.element::<gst::Element>("input").set_property("location", path);
-        let (demuxer, decoder): (gst::Element, gst::Element) =
+        let (demuxer, decoder): (gst::Bin, gst::Bin) =
             (pipeline.element("demuxer"), pipeline.element("decoder"));
-        choose_elements(&demuxer, "expose");
-        choose_elements(&decoder, "try");
+        quirks::link_file(path, &demuxer)?;
+        for (decodebin, at_decoder) in [(&demuxer, "expose"), (&decoder, "try")] {
+            choose_elements(decodebin, at_decoder);
+            quirks::mend_elements(decodebin);
+        }
         let contents = link_track(&demuxer, &decoder, id);
+        if id == TrackId::Video {
+            watch_for_repeats(&decoder, Arc::clone(&contents));
+        }
         pipeline.play()?;
         Ok(Self { output: pipeline.element("output"), pipeline, contents })
     }
@@ -76,7 +87,7 @@ impl FileTrack {
 ///
 /// The elements that follow a playlist or a session description (HLS, DASH, SDP) are all bins, since they hold
 /// sources of their own. No demuxer, parser or decoder needs to be one.
-fn choose_elements(decodebin: &gst::Element, at_decoder: &'static str) {
+fn choose_elements(decodebin: &gst::Bin, at_decoder: &'static str) {
     decodebin.connect("autoplug-select", false, move |arguments| {
         let factory = arguments[3].get::<gst::ElementFactory>().ok().and_then(|factory| factory.load().ok());
         let choice = match factory {
@@ -92,7 +103,7 @@ fn choose_elements(decodebin: &gst::Element, at_decoder: &'static str) {
 }
 
 /// `decodebin` offers a file's tracks in the same order each time, and offers them anew if they change midway.
-fn link_track(demuxer: &gst::Element, decoder: &gst::Element, id: TrackId) -> Arc<Mutex<Contents>> {
+fn link_track(demuxer: &gst::Bin, decoder: &gst::Bin, id: TrackId) -> Arc<Mutex<Contents>> {
     let contents = Arc::<Mutex<Contents>>::default();
     let offered_sounds = Arc::<Mutex<usize>>::default();
     let input = decoder.static_pad("sink").expect("decodebin has that pad");
@@ -122,11 +133,30 @@ fn link_track(demuxer: &gst::Element, decoder: &gst::Element, id: TrackId) -> Ar
         None
     });
     let found = Arc::clone(&contents);
-    demuxer.downcast_ref::<gst::Bin>().expect("it is a bin").connect_element_added(move |_, element| {
+    demuxer.connect_element_added(move |_, element| {
         found.lock().is_recognised |=
             element.factory().is_some_and(|factory| factory.klass().contains("Demuxer"));
     });
     contents
+}
+
+fn watch_for_repeats(decoder: &gst::Bin, contents: Arc<Mutex<Contents>>) {
+    let end_of = |pad: &gst::Pad, packet: &gst::Buffer| {
+        let event = pad.sticky_event::<gst::event::Segment>(0)?;
+        let start = event
+            .segment()
+            .downcast_ref::<gst::ClockTime>()?
+            .to_running_time(packet.pts().or(packet.dts()))?;
+        start.checked_add(packet.duration().unwrap_or_default())
+    };
+    let input = decoder.static_pad("sink").expect("decodebin has that pad");
+    input.add_probe(gst::PadProbeType::BUFFER, move |pad, info| {
+        let repeat = info.buffer().filter(|packet| packet.size() <= MAX_REPEAT_BYTES);
+        if let Some(end) = repeat.and_then(|packet| end_of(pad, packet)) {
+            contents.lock().repeats_until = end.into();
+        }
+        gst::PadProbeReturn::Ok
+    });
 }
 
 /// Returns what is before the slash, such as `video`.

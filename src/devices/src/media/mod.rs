@@ -8,6 +8,7 @@ mod file_track;
 mod frame;
 mod mp4;
 mod pipeline;
+mod quirks;
 mod stream;
 mod tone_map;
 mod true_colour;

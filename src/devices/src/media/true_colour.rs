@@ -35,7 +35,7 @@ impl TrueColour {
             None => self.tone_map.insert((colours, ToneMap::new(&colours))),
         };
         frame.info = describe(&frame, frame.info.format(), size, &colours)?;
-        if let Some(tone_map) = tone_map {
+        if let Some(tone_map) = tone_map.as_ref().filter(|_| frame.info.is_yuv()) {
             frame = map_tones(&frame, tone_map)?;
         }
         // The narrower direction is stretched, so that no detail is lost.

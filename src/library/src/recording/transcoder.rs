@@ -150,18 +150,20 @@ impl Transcoder {
         }
     }
 
-    /// Keeps the last frame on the screen for a while more if the sound goes on, and returns whether it does.
+    /// Keeps the last frame on the screen for a while more if the file goes on, and returns whether it does.
     fn hold_last_frame(&mut self) -> Result<bool, RecordingError> {
         // Only so much sound is buffered, so the segments take theirs before more is read.
         self.add_sound();
         let end = self.current_interval.end;
         let next_sound = self.sound.read_until(end + STILL_INTERVAL);
-        if next_sound.is_some_and(|at| at - end > MAX_FRAME_DURATION) {
+        let repeats_until = Millis::from(self.input.repeats_until() - self.sound.origin);
+        if next_sound.unwrap_or(end).max(repeats_until) - end > MAX_FRAME_DURATION {
             return Err(self.truncation_error("its times jump by hours"));
         }
         let sound_end = if next_sound.is_some() { end + STILL_INTERVAL } else { self.sound.end() };
-        if sound_end - end > MAX_PADDING {
-            self.current_interval.end = sound_end;
+        let held_until = sound_end.max(repeats_until.min(end + STILL_INTERVAL));
+        if held_until - end > MAX_PADDING {
+            self.current_interval.end = held_until;
             return Ok(true);
         }
         match (self.length.filter(|&length| length - end > MAX_SHORTFALL), self.sound.lost_tracks) {

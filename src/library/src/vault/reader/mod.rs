@@ -32,6 +32,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use base::text::unify_line_ends;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use content::Content;
@@ -144,8 +145,8 @@ fn read_text(
     let content = match format {
         DocumentFormat::Html => html::read(&text, &mut picture_reader(ocr))?,
         _ if text.trim_end().len() > MAX_TEXT_BYTES => return Err(DocumentError::TooMuchText),
-        DocumentFormat::Csv => delimited::read_csv(&text),
-        DocumentFormat::Markdown => delimited::read_markdown(&text),
+        DocumentFormat::Csv => delimited::read_csv(&unify_line_ends(&text)),
+        DocumentFormat::Markdown => delimited::read_markdown(&unify_line_ends(&text)),
         _ => text.into(),
     };
     Ok((format, content))

@@ -81,7 +81,10 @@ mod tests {
             ("프린터는 이층 사무실에 있습니다.\n", "euc-kr"),
             ("Właściciel mieszka w Łodzi, przy ulicy Żółtej.\n", "windows-1250 iso-8859-2"),
             ("Ο εκτυπωτής είναι στον δεύτερο όροφο.\n", "windows-1253"),
-            ("Yazıcı ikinci katta, şifre çekmecede değil.\n", "windows-1254"),
+            (
+                "Kiracı, kirayı her ayın beşinci gününe kadar ödemeyi kabul eder. Sözleşme bir yıl için geçerlidir ve değiştirilemez.\n",
+                "windows-1254",
+            ),
             ("המדפסת נמצאת בקומה השנייה של הבניין.\n", "windows-1255"),
             ("الطابعة موجودة في الطابق الثاني من المبنى.\n", "windows-1256"),
             ("เครื่องพิมพ์อยู่ที่ชั้นสอง ของอาคาร\n", "windows-874"),

@@ -27,6 +27,9 @@ use crate::vault::DocumentError;
 const PARTS: [&str; 3] = ["word/header", "word/document", "word/footer"];
 /// A picture's crop is given in these parts of its side.
 const WHOLE_SIDE: f32 = 100_000.0;
+/// In half points. Word also raises ordinary text a little, to centre it beside a picture.
+const MIN_SUPERSCRIPT_RISE: i32 = 5;
+const WHITE: &str = "FFFFFF";
 
 pub fn read(file: impl Read + Seek, read_picture: ReadPicture<'_>) -> Result<Content, DocumentError> {
     let mut package = Package::open(file)?;
@@ -48,13 +51,20 @@ pub fn read(file: impl Read + Seek, read_picture: ReadPicture<'_>) -> Result<Con
         script: Script::Normal,
         asides: Content::default(),
         page_is_counted: false,
+        is_on_white: true,
         bytes_left: MAX_TEXT_BYTES,
     };
     let mut content = Content::default();
     for (_, name) in parts {
         reader.relationships = reader.package.relationships(&name)?;
         xml::visit(&reader.package.markup(&name)?, &["body"], |element| {
+            // A shape may lie behind any later text, and a table has its colours from a style.
+            let is_plain = element.name != "background"
+                && ["anchor", "pict"].iter().all(|it| element.find_all(it).is_empty());
+            let stays_white = reader.is_on_white && is_plain;
+            reader.is_on_white = stays_white && element.name == "p";
             reader.element(&element, &mut content)?;
+            reader.is_on_white = stays_white;
             content.append(std::mem::take(&mut reader.asides));
             content.append(std::mem::take(&mut reader.footnotes.cited));
             Ok(())
@@ -79,6 +89,8 @@ struct Reader<'a, R> {
     asides: Content,
     /// Prevents double counting: Word also marks the page after a hard break.
     page_is_counted: bool,
+    /// Nothing so far can have put a colour behind a paragraph.
+    is_on_white: bool,
     bytes_left: usize,
 }
 
@@ -87,6 +99,8 @@ struct Paragraph {
     style: Option<String>,
     /// The number waits for the first text, since a page may begin before that.
     label: Option<String>,
+    /// The colour behind it, if that is known.
+    fill: Option<String>,
 }
 
 struct Notes {
@@ -162,8 +176,10 @@ impl<R: Read + Seek> Reader<'_, R> {
         let list = self.styles.value(paragraph, &[style], "pPr/numPr/numId").filter(|_| is_shown);
         let depth = self.styles.value(paragraph, &[style], "pPr/numPr/ilvl").and_then(|it| it.parse().ok());
         let label = list.and_then(|list| self.numbering.next_label(list, depth, style));
+        let fill = self.styles.find(paragraph, &[style], "pPr/shd").and_then(fill_of);
+        let fill = fill.or(self.is_on_white.then_some(WHITE)).map(String::from);
         let outer =
-            std::mem::replace(&mut self.paragraph, Paragraph { style: style.map(String::from), label });
+            std::mem::replace(&mut self.paragraph, Paragraph { style: style.map(String::from), label, fill });
         self.children(paragraph, out)?;
         self.push_label(out);
         self.paragraph = outer;
@@ -173,14 +189,20 @@ impl<R: Read + Seek> Reader<'_, R> {
 
     fn run(&mut self, run: &Element, out: &mut Content) -> Result<(), DocumentError> {
         let styles = [run.property("rPr/rStyle"), self.paragraph.style.as_deref()];
-        if self.styles.is_on(run, &styles, "rPr/vanish") {
+        let fill =
+            self.styles.find(run, &styles, "rPr/shd").and_then(fill_of).or(self.paragraph.fill.as_deref());
+        let blends_in = fill.is_some()
+            && self.styles.value(run, &styles, "rPr/color") == fill
+            && run.child("rPr/highlight").is_none();
+        if self.styles.is_on(run, &styles, "rPr/vanish") || blends_in && run.child("t").is_some() {
             return Ok(());
         }
         let is_struck =
             ["rPr/strike", "rPr/dstrike"].iter().any(|path| self.styles.is_on(run, &styles, path));
-        self.script = match self.styles.value(run, &styles, "rPr/vertAlign") {
-            Some("superscript") => Script::Superscript,
-            Some("subscript") => Script::Subscript,
+        let rise = run.property("rPr/position").and_then(|half_points| half_points.parse().ok()).unwrap_or(0);
+        self.script = match (self.styles.value(run, &styles, "rPr/vertAlign"), rise) {
+            (Some("superscript"), _) | (_, MIN_SUPERSCRIPT_RISE..) => Script::Superscript,
+            (Some("subscript"), _) | (_, ..0) => Script::Subscript,
             _ => Script::Normal,
         };
         if is_struck {
@@ -258,4 +280,8 @@ impl<R: Read + Seek> Reader<'_, R> {
         }
         Ok(())
     }
+}
+
+fn fill_of(shading: &Element) -> Option<&str> {
+    shading.attribute("fill").filter(|fill| *fill != "auto")
 }

@@ -85,6 +85,10 @@ fn nothing_hidden_or_deleted_is_read_and_no_numbers_are_joined() {
         run("", "R&amp;D 1500"),
         run("<w:vertAlign w:val='superscript'/>", "2"),
         run("<w:vanish/>", "hidden"),
+        run("<w:color w:val='FFFFFF'/>", "hidden"),
+        run("<w:color w:val='000000'/><w:shd w:fill='000000'/>", "hidden"),
+        run("<w:color w:val='FFFFFF'/><w:shd w:fill='000000'/>", " 80"),
+        run("<w:position w:val='8'/>", "3"),
         run("<w:rStyle w:val='Secret'/>", "hidden"),
         run("<w:rStyle w:val='Secret'/><w:vanish w:val='0'/>", " or "),
         format!("<w:del>{}</w:del><w:moveFrom>{0}</w:moveFrom>", run("", "gone")),
@@ -98,7 +102,7 @@ fn nothing_hidden_or_deleted_is_read_and_no_numbers_are_joined() {
     let body = format!("<w:p>{}</w:p>{}", runs.concat(), paragraph("", "Next"));
     assert_eq!(
         text_of(&body, &[("styles.xml", styles), ("footnotes.xml", &notes.concat())]),
-        "R&D 1500^2 or ~~500~~700[1]\n[1] Note 7\nNext"
+        "R&D 1500^2 80^3 or ~~500~~700[1]\n[1] Note 7\nNext"
     );
 }
 

@@ -25,6 +25,8 @@ pub struct Band {
     pub columns: Vec<Column>,
     /// The columns that the rows after the first would make alone.
     body_columns: Vec<Column>,
+    /// The index of the row with which it began. A line before that is the top of a cell that has several.
+    pub first_row: usize,
 }
 
 pub fn bands(lines: Vec<Line>) -> Vec<Band> {
@@ -38,18 +40,30 @@ pub fn bands(lines: Vec<Line>) -> Vec<Band> {
         bands.extend(rejected.map(|row| Band {
             columns: with_row(&[], &row),
             body_columns: Vec::new(),
+            first_row: 0,
             rows: vec![row],
         }));
     }
-    for band in &mut bands {
-        // A label may stand over several columns, or be centred so that it is over none.
-        if band.body_columns.len() > band.columns.len()
-            || band.body_columns.len() == band.rows[0].len() && band.rows.len() > 2
-        {
-            band.columns = std::mem::take(&mut band.body_columns);
+    let mut finished: Vec<Band> = Vec::new();
+    for mut band in bands {
+        let is_top_of_cell = |above: &mut Band| {
+            let (line, first) = (area(&above.rows[0]), area(&band.rows[0]));
+            let is_beside =
+                band.rows[0].iter().all(|it| it.area.x >= line.right() || it.area.right() <= line.x);
+            above.rows.len() == 1
+                && band.rows.len() > 1
+                && is_beside
+                && first.y <= line.bottom() + line.height / 4
+        };
+        let top = finished.pop_if(is_top_of_cell);
+        band.align_header();
+        if let Some(mut above) = top {
+            band.rows.insert(0, above.rows.remove(0));
+            band.first_row = 1;
         }
+        finished.push(band);
     }
-    bands
+    finished
 }
 
 pub fn area<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Rect {
@@ -73,13 +87,15 @@ fn rows(mut lines: Vec<Line>) -> Vec<Row> {
     rows.into_iter().map(join_neighbours).collect()
 }
 
-/// Sorts a row, and joins each marker to its item and each line to one that it touches.
+/// Sorts a row, and joins each marker to its item and each raised or lowered line to its neighbour.
 fn join_neighbours(mut row: Row) -> Row {
     row.sort_by_key(|line| line.area.x);
     let mut joined = Row::new();
     for mut line in row {
         let reach = |last: &Line| {
-            if last.is_marker() { MAX_MARKER_GAP * line.area.height } else { line.area.height / 3 }
+            let (height, is_alike) =
+                (line.area.height, 10 * last.area.height.abs_diff(line.area.height) < line.area.height);
+            if last.is_marker() { MAX_MARKER_GAP * height } else { height / 3 * u32::from(!is_alike) }
         };
         if let Some(mut last) = joined.pop_if(|last| line.area.x <= last.area.right() + reach(last)) {
             if last.is_marker() {
@@ -103,6 +119,26 @@ impl Band {
         };
         let nearest = (0..self.columns.len()).min_by_key(distance).unwrap_or(0);
         if covered.is_empty() { nearest..nearest + 1 } else { covered }
+    }
+
+    /// A label may stand over several columns, or over none: centred, or on the left over numbers on the right.
+    fn align_header(&mut self) {
+        let (header, body) = (&self.rows[0], &self.body_columns);
+        if body.len() > self.columns.len() || body.len() == header.len() && self.rows.len() > 2 {
+            self.columns = body.clone();
+            return;
+        }
+        let is_over = |columns: &[Column], column: &Column| {
+            columns
+                .iter()
+                .any(|other| other.span.start < column.span.end && column.span.start < other.span.end)
+        };
+        let labels = with_row(&[], header);
+        self.columns.dedup_by(|next, label| {
+            let is_one = !is_over(body, label) && !is_over(&labels, next);
+            label.span.end = if is_one { next.span.end } else { label.span.end };
+            is_one
+        });
     }
 
     /// Gives the row back if it is not part of the band.

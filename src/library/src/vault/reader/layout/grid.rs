@@ -1,7 +1,5 @@
 //! Reads a band as a table, and tells which of its columns are really columns of prose.
 
-use std::ops::Range;
-
 use super::band::{self, Band};
 use super::line::{Line, push_line};
 use crate::vault::reader::table::{Cell, SEPARATOR, Table};
@@ -19,6 +17,10 @@ pub struct Grid<'a> {
     rows: Vec<GridRow<'a>>,
     /// The smallest gap between two lines of a column.
     leading: u32,
+    /// The space between rows is wider than that within a cell.
+    has_padding: bool,
+    /// A cell of one line stands halfway down one of several, so a row may begin with a lone line.
+    is_centred: bool,
 }
 
 impl<'a> Grid<'a> {
@@ -27,7 +29,7 @@ impl<'a> Grid<'a> {
         for (index, row) in band.rows.iter().enumerate() {
             let mut cells: GridRow<'_> = vec![Vec::new(); band.columns.len()];
             for (nth, line) in row.iter().enumerate() {
-                let is_full_header = index == 0 && row.len() == cells.len();
+                let is_full_header = index == band.first_row && row.len() == cells.len();
                 cells[if is_full_header { nth } else { band.columns_of(line).start }].push(line);
             }
             line_rows.push(cells);
@@ -36,20 +38,18 @@ impl<'a> Grid<'a> {
             let lines = Vec::from_iter(line_rows.iter().filter_map(|row| row[column].first().copied()));
             Vec::from_iter(lines.windows(2).map(|pair| gap(pair[0], pair[1])))
         }));
-        let mut grid = Self { band, rows: Vec::new(), leading: gaps.into_iter().min().unwrap_or(0) };
-        let spaced = band.rows.windows(2).filter(|pair| grid.is_spaced(&pair[0][0], &pair[1][0])).count();
-        let has_padding = spaced > 1 && 6 * spaced > band.rows.len();
+        let leading = gaps.into_iter().min().unwrap_or(0);
+        let steps = || band.rows.windows(2).map(|pair| (&pair[0][0], &pair[1][0]));
+        let is_centred =
+            steps().any(|(above, below)| below.area.y + above.area.height / 4 < above.area.bottom());
+        let mut grid = Self { band, rows: Vec::new(), leading, has_padding: false, is_centred };
+        let spaced = steps().filter(|(above, below)| grid.is_spaced(above, below)).count();
+        grid.has_padding = spaced > 1 && 6 * spaced > band.rows.len();
         for cells in line_rows {
-            match grid.rows.last().is_some_and(|row| grid.continues(row, &cells, has_padding)) {
-                true => grid
-                    .rows
-                    .last_mut()
-                    .into_iter()
-                    .flatten()
-                    .zip(cells)
-                    .for_each(|(cell, more)| cell.extend(more)),
-                false => grid.rows.push(cells),
+            if grid.rows.last().is_none_or(|row| !grid.continues(row, &cells)) {
+                grid.rows.push(vec![Vec::new(); cells.len()]);
             }
+            grid.rows.last_mut().into_iter().flatten().zip(cells).for_each(|(cell, more)| cell.extend(more));
         }
         grid
     }
@@ -92,7 +92,7 @@ impl<'a> Grid<'a> {
             for (column, line) in
                 row.iter().enumerate().filter_map(|(column, cell)| Some((column, cell.first()?)))
             {
-                let covered: Range<usize> = column + 1..self.band.columns_of(line).end;
+                let covered = column + 1..self.band.columns_of(line).end;
                 covered.filter(|&it| row[it].is_empty()).for_each(|it| cells[it] = Cell::Left);
             }
             table.push_row(cells);
@@ -104,17 +104,17 @@ impl<'a> Grid<'a> {
         gap(above, below) > self.leading + above.area.height / 8
     }
 
-    /// Returns whether `cells` are further lines of `row`. With padding, the space between rows tells.
-    fn continues(&self, row: &GridRow<'_>, cells: &GridRow<'_>, has_padding: bool) -> bool {
+    /// Returns whether `cells` are further lines of `row`.
+    fn continues(&self, row: &GridRow<'_>, cells: &GridRow<'_>) -> bool {
         let pairs = row.iter().zip(cells).zip(&self.band.columns);
         let shared =
             Vec::from_iter(pairs.filter_map(|((above, below), column)| {
                 Some((*above.last()?, *below.first()?, column.span.end))
             }));
+        let area = |row: &GridRow<'_>| band::area(row.iter().flatten().copied());
+        let (top, bottom, height) = (area(cells).y, area(row).bottom(), area(cells).height);
         if shared.is_empty() {
-            // A cell of one line is centred beside one of several.
-            let area = |row: &GridRow<'_>| band::area(row.iter().flatten().copied());
-            return area(cells).y <= area(row).bottom() + self.leading + area(cells).height / 8;
+            return top <= bottom + self.leading + height / 8;
         }
         let is_loose = |above: &Line, below: &Line| {
             self.is_spaced(above, below) || 2 * gap(above, below) > above.area.height
@@ -122,13 +122,17 @@ impl<'a> Grid<'a> {
         if shared.iter().any(|&(above, below, _)| is_loose(above, below)) {
             return false;
         }
+        let wraps = shared.iter().all(|&(above, below, edge)| above.wraps_to(below, edge));
+        let is_lower_case = shared.iter().any(|(_, below, _)| below.begins_in_lower_case());
         let is_lone = count_filled(cells) == 1
             && cells[0].is_empty()
             && shared[0].1.text().contains(char::is_alphabetic);
         let is_partial = shared.len() < count_filled(row) || row[0].is_empty() && !cells[0].is_empty();
-        is_lone
-            || (has_padding || is_partial)
-                && shared.iter().all(|&(above, below, edge)| above.wraps_to(below, edge))
+        let is_under_merged_cell = shared.iter().any(|(above, ..)| self.band.columns_of(above).len() > 1);
+        if self.is_centred && !self.has_padding || is_under_merged_cell {
+            return is_partial && (top + height / 4 < bottom && (is_lone || wraps) || wraps && is_lower_case);
+        }
+        is_lone || wraps && (self.has_padding || is_partial)
     }
 }
 

@@ -10,6 +10,7 @@ mod grid;
 mod line;
 #[cfg(test)]
 mod tests;
+mod tight_cells;
 
 use std::ops::Range;
 
@@ -56,7 +57,7 @@ impl Layout {
             |line: &Line| heights.len() <= MAX_LINES && line.area.height <= 3 * heights[heights.len() / 2];
         let (lines, others) = lines.into_iter().partition(is_in_a_row);
         let mut page = Page { lines: others, tables: Vec::new() };
-        page.search(lines);
+        page.search(tight_cells::separate(lines));
         self.carry_header(&mut page);
         page.into_content()
     }

@@ -47,6 +47,38 @@ Notes";
 }
 
 #[test]
+fn cells_may_be_centred_or_nearly_touch() {
+    let mut lines = typeset(
+        "       The fan in its bay has stopped
+E410                                    K73
+       and was reset to no avail
+E411 The pump is leaking badly          K74
+       The disk in its bay is too hot
+E412                                    K75
+       and must be changed",
+    );
+    for line in &mut lines {
+        let y = [0, 12, 24, 48, 72, 84, 96][line.area.y as usize / 24];
+        let is_tight = line.words[0].text == "E411";
+        for (index, word) in line.words.iter_mut().enumerate() {
+            // The first column widens until its gap is less than a space.
+            word.area.width += if word.text.starts_with('E') { 23 } else { 0 };
+            word.area = Rect { x: word.area.x + if is_tight && index > 0 { 20 } else { 0 }, y, ..word.area };
+        }
+        *line = Line::new(line.words.clone(), 0).unwrap();
+    }
+    let expected = "E410 | The fan in its bay has stopped and was reset to no avail | K73
+E411 | The pump is leaking badly | K74
+E412 | The disk in its bay is too hot and must be changed | K75";
+    assert_eq!(Layout::default().arrange(lines).to_string().trim(), expected);
+}
+
+#[test]
+fn a_label_on_the_left_heads_numbers_on_the_right() {
+    assert_eq!(arrange("Name   Room\nAda           4"), "Name | Room\nAda | 4");
+}
+
+#[test]
 fn phrases_in_lower_case_are_cells_and_not_prose() {
     let rows = (410..416).map(|code| format!("E{code}   the fan in its bay does not answer\n"));
     let page = String::from_iter(rows);

@@ -29,10 +29,8 @@ const COLUMN_IS_HIDDEN: u32 = 0x01;
 pub fn read(mut file: impl Read + Seek) -> Result<Content, DocumentError> {
     let mut stream = Vec::new();
     // Excel 95 has another stream, with other records. Its values are read without their formats.
-    if let Ok(mut workbook) = cfb::CompoundFile::open(&mut file).and_then(|mut it| it.open_stream("Workbook"))
-    {
-        let _ = workbook.read_to_end(&mut stream);
-    }
+    let _ = cfb::CompoundFile::open(&mut file)
+        .and_then(|mut it| it.open_stream("Workbook")?.read_to_end(&mut stream));
     file.rewind().map_err(DocumentError::internal)?;
     let mut options = XlsOptions::default();
     options.max_cells = MAX_CELLS;
