@@ -112,12 +112,12 @@ pub fn sure_letters<'a>(words: impl IntoIterator<Item = &'a Word>) -> usize {
     words.into_iter().filter(|word| !word.is_doubtful()).map(count).filter(|&it| it >= MIN_WORD_LETTERS).sum()
 }
 
-/// Returns whether few characters of the longer phrases are doubtful. The shorter ones are often icons.
+/// Returns whether the page reads as text does. Upside down, a quarter or more of the characters are doubtful, and
+/// few make sure words. Short phrases are left out, since they are often icons.
 fn is_mostly_sure(page: &OcrPage) -> bool {
     let length = |phrase: &Phrase| phrase.words.iter().map(|word| word.certainties.len()).sum::<usize>();
     let phrases = || page.all_phrases().filter(|phrase| length(phrase) >= MIN_WORD_LETTERS);
-    let (doubts, all) =
-        (phrases().map(Phrase::doubt_count).sum::<usize>(), phrases().map(length).sum::<usize>());
-    tracing::debug!(doubts, all, "CALIBRATE");
-    6 * doubts <= all
+    let all: usize = phrases().map(length).sum();
+    let doubtful: usize = phrases().map(Phrase::doubt_count).sum();
+    4 * doubtful <= all && 3 * sure_letters(phrases().flat_map(|phrase| &phrase.words)) >= all
 }

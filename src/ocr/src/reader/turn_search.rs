@@ -193,7 +193,6 @@ fn best_rotation(
             break;
         }
     }
-    tracing::debug!(?scores, ?samples, "CALIBRATE");
     let best = scores.into_iter().max_by_key(|(_, letters)| *letters);
     Ok(best.filter(|(_, letters)| *letters >= MIN_WORD_LETTERS).map(|(rotation, _)| rotation))
 }
