@@ -72,8 +72,22 @@ fn format_counts(counts: &ForgottenCounts) -> String {
         replaced,
         damaged,
     } = counts;
-    format!(
-        "clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}, memories {memories}, goals {goals}, \
-         firings {firings}, incidents {incidents}, states set aside by a restore {replaced}, damaged databases {damaged}"
-    )
+    let named = [
+        (clips, "clip", "clips"),
+        (entries, "line of the timeline", "lines of the timeline"),
+        (segments, "part of a recording", "parts of recordings"),
+        (steps, "step of a task", "steps of tasks"),
+        (turns, "question with its answer", "questions with their answers"),
+        (memories, "memory", "memories"),
+        (goals, "goal of a task", "goals of tasks"),
+        (firings, "alert of a watch", "alerts of watches"),
+        (incidents, "incident", "incidents"),
+        (replaced, "copy from before a restore", "copies from before a restore"),
+        (damaged, "damaged database", "damaged databases"),
+    ];
+    let found = named.into_iter().filter(|(count, ..)| **count > 0);
+    let found = found.map(|(count, one, many)| format!("{count} {}", if *count == 1 { one } else { many }));
+    found
+        .reduce(|all, next| format!("{all}, {next}"))
+        .unwrap_or_else(|| "nothing of it is on the disk".into())
 }

@@ -21,7 +21,7 @@ const POLL_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct UpdateArgs {
     /// A signed .raucb file [default: show how the last update went]
     bundle: Option<PathBuf>,
-    /// Return once the box has accepted the bundle
+    /// Return once the box has accepted the file
     #[arg(long, requires = "bundle")]
     no_wait: bool,
 }
@@ -66,9 +66,11 @@ fn describe(UpdateStatus { state, version, slot, update }: &UpdateStatus) -> Str
     let message = attempt.message;
     let running = format!("{version} runs in slot {}", slot.as_deref().unwrap_or_default());
     match state {
-        UpdateState::Unsupported => format!("{version} runs outside the image; update it as a package."),
+        UpdateState::Unsupported => {
+            format!("{version} was not installed from the card image, so update it as you installed it.")
+        }
         UpdateState::Idle => format!("{running}."),
-        UpdateState::Receiving => "Receiving a bundle.".into(),
+        UpdateState::Receiving => "Receiving an update.".into(),
         UpdateState::Installing => format!("Installing {new}: {}%, {message}", attempt.percent),
         UpdateState::Restarting => format!("Restarting into {new}."),
         UpdateState::OnTrial => format!("{running}, on trial."),

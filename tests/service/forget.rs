@@ -53,7 +53,7 @@ async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
     assert!(service.has_stored(MESSAGE));
     assert!(!service.run(&["eyes", "forget", "whenever"]).await.status.success());
 
-    assert!(service.output(&["eyes", "forget", "last", "10", "minutes"]).await.contains("clips 1"));
+    assert!(service.output(&["eyes", "forget", "last", "10", "minutes"]).await.contains("1 clip"));
     for gone in ["7351 while", "while saving", "sav1ng", "What was that"] {
         assert!(!service.has_stored(gone), "{gone}");
     }
@@ -158,7 +158,7 @@ async fn what_came_from_the_span_goes_however_late_and_the_rest_stays() {
     service.wait_for_task("/api/tasks/1", "result").await;
 
     let found = service.output(&["eyes", "forget", "--dry-run", "before 1 hour ago"]).await;
-    assert!(found.contains("memories 1, goals 1") && service.has_stored("Zanzibar"), "{found}");
+    assert!(found.contains("1 memory, 1 goal of a task") && service.has_stored("Zanzibar"), "{found}");
     service.output(&["eyes", "forget", "before 1 hour ago"]).await;
     assert!(["Zanzibar", "Quarterly", "doing well"].iter().all(|gone| !service.has_stored(gone)));
     assert_eq!(service.get("/api/tasks/1").await.1["goal"], "(Forgotten.)");
