@@ -32,7 +32,7 @@ START_KERNEL = (
     " && zboot ${kernel_addr_r} - 10000000 ${filesize}"
 )
 BOARD_BOOT_SCRIPT = f"""
-setenv board_arguments "console=ttyS0 {KERNEL_FLAGS}"
+setenv board_arguments "{KERNEL_FLAGS}"
 setenv start_kernel '{START_KERNEL}'
 """
 

@@ -23,7 +23,7 @@ U_BOOT = "/usr/lib/u-boot/qemu-x86/u-boot.rom"
 # which crashes the kernel.
 CPU = "qemu64,-cx16,+ssse3,+sse4.1,+sse4.2,+popcnt"
 KERNEL_FLAGS = (
-    "quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
+    "console=ttyS0 quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "lsm=capability cryptomgr.notests no_timer_check tsc=reliable nosoftlockup "
     "systemd.default_device_timeout_sec=600 "
     # Huge pages would grow a process by megabytes at any time, which looks like a leak.
@@ -34,7 +34,7 @@ KERNEL_FLAGS = (
 class Machine:
     EMULATOR: tuple[str, ...] = ("qemu-system-x86_64", "-cpu", CPU)
     NETWORK = "ipv6=off"
-    CONSOLE = "ttyS0"
+    FLAGS = KERNEL_FLAGS
 
     def __init__(self, directory: Path, card: Path | None = None) -> None:
         """With a card image, the machine boots from it through U-Boot, and can restart."""
@@ -147,7 +147,7 @@ class Machine:
                 f"file={self._card},format=raw,if=virtio,cache=unsafe",
             )
         kernel = ("-kernel", str(image.kernel), "-initrd", str(image.initrd))
-        return (*kernel, "-append", f"console={self.CONSOLE} {KERNEL_FLAGS} panic=-1", "-no-reboot")
+        return (*kernel, "-append", f"{self.FLAGS} panic=-1", "-no-reboot")
 
     def _pid(self) -> int | None:
         """Returns QEMU's process id, or None if it has exited and the id may have been reused."""
@@ -189,4 +189,4 @@ class Arm64Machine(Machine):
 
     EMULATOR = ("qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-icount", "0")
     NETWORK = "ipv6=off,restrict=on"
-    CONSOLE = "ttyAMA0"
+    FLAGS = "console=ttyAMA0 quiet net.ifnames=0 mitigations=off audit=0 cryptomgr.notests"

@@ -4,11 +4,12 @@ import dataclasses
 import json
 import os
 import random
+import re
 import shlex
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from hil.box import CONFIG_PATH
 from hil.qemu import session
 from hil.qemu.build import PROJECT, build_arm64
 from hil.qemu.machine import Arm64Machine
-from hil.shell import CommandError, Shell
+from hil.shell import Shell
 from hil.waiting import eventually
 
 Client = Callable[..., Any]
@@ -78,7 +79,7 @@ def dense_page() -> Image.Image:
     draw, rng = ImageDraw.Draw(page), random.Random(1)
     for row in range(16):
         face = ("DejaVuSans", "DejaVuSansMono", "DejaVuSerif")[row % 3]
-        text = f"Volume {rng.randrange(999)} failed with 0x{rng.getrandbits(32):08X} in /dev/sdb{row}"
+        text = f"Volume {rng.randrange(999)} failed with 0x{rng.getrandbits(32):08X} in /dev/sdb"
         font = ImageFont.truetype(FONTS / f"{face}.ttf", 9 + row % 8)
         draw.text((20, 10 + 24 * row), text, "#202020", font)
     return page
@@ -100,24 +101,21 @@ def served_in(guest: Shell, video: str) -> Iterator[Client]:
 
 @contextmanager
 def served_here(binary: Path, video: Path) -> Iterator[Client]:
-    with tempfile.TemporaryDirectory(prefix="afterimage-hil-") as data:
-        config = Path(data, "config.toml")
+    with tempfile.TemporaryDirectory(prefix="afterimage-hil-") as directory:
+        config, log, token = (Path(directory, it) for it in ("config.toml", "log", "data/token"))
         config.write_text(HOST_CONFIG)
-        command = (binary, "--json", "--config", config)
-        with subprocess.Popen((*command, "serve", "--source", f"file:{video}")) as service:
+        serve = (binary, "serve", "--config", config, "--source", f"file:{video}")
+        with log.open("w") as stderr, subprocess.Popen(serve, stderr=stderr) as service:
             try:
-                yield lambda *words: json.loads(subprocess.check_output((*command, *words)))
+                url = eventually("its URL", lambda: re.search(r"serving on (\S+)", log.read_text()))
+                client = (binary, "--json", "--url", url[1], "--token", token.read_text().strip())
+                yield lambda *words: json.loads(subprocess.check_output((*client, *words)))
             finally:
                 service.terminate()
 
 
 def await_frames(client: Client, count: int) -> None:
-    def frames() -> int:
-        with suppress(CommandError, subprocess.CalledProcessError):
-            return int(client("status")["screens"][0]["frames"])
-        return 0
-
-    eventually(f"{count} frames", lambda: frames() >= count, TIMEOUT)
+    eventually("its frames", lambda: client("status")["screens"][0]["frames"] >= count, TIMEOUT)
 
 
 def text_now(client: Client) -> list[str]:

@@ -55,6 +55,7 @@ def test_changes_that_pile_up_start_capture_once_in_the_last_mode(rig: Rig, box:
 
     box.show_and_wait(pictures.message("The last mode", pictures.TEXT_MODE))
     assert [start.split()[0] for start in box.capture_starts()[starts:]] == ["720x400"]
+    box.systemctl("stop")  # It may have taken its own freeze for a stall of the encoder.
 
 
 def test_a_turned_desktop_is_shown_upright_and_so_is_the_firmware_after_it(
