@@ -13,12 +13,15 @@ use parking_lot::Mutex;
 use protocol::{Rotation, Size};
 use tokio::sync::watch;
 
+use crate::screen::Screen;
 use crate::stream::TextStream;
 
 /// A picture must stay turned for this long, so that a slide or a scene of a film does not turn the screen.
 const TURN_DELAY: Duration = Duration::from_secs(1);
 /// Each turn and its undoing need a new encoder, and a Pi's encoder hangs if it is rebuilt too often.
 const MIN_TURN_INTERVAL: Duration = Duration::from_secs(6);
+/// This allows for both of those, and for the reading.
+const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 /// The encoder's queue and the screen hold up to six turned frames, at one and a half bytes for each pixel.
 const TURNED_BYTES_PER_PIXEL: usize = 9;
 
@@ -60,6 +63,19 @@ impl Orientation {
         let finding =
             stream.shown().and_then(|shown| shown.page.turned().map(|it| (it.rotation, it.evidence)));
         self.auto.lock().observe(finding, stream.read_until());
+    }
+}
+
+impl Screen {
+    /// Waits for an upright frame after the turned one of that time. Returns false if none is to be expected.
+    pub async fn until_upright(&self, turned: Timestamp) -> bool {
+        let wait = async {
+            self.text.until_read(turned).await;
+            let mut updates = self.text.follow();
+            while updates.next().await.shown.is_some_and(|shown| shown.page.is_turned()) {}
+        };
+        let is_auto = self.orientation.setting.is_none() && self.text.is_on();
+        is_auto && tokio::time::timeout(TURN_TIMEOUT, wait).await.is_ok()
     }
 }
 

@@ -126,15 +126,10 @@ impl Eyes {
         audience: Audience,
     ) -> Result<(Arc<Observation>, Option<LatestFrame>), EyesError> {
         let at = Timestamp::now();
-        let latest = self.replay.text.latest_frame(screen)?;
-        let view = match &latest {
-            Some(latest) => {
-                let view = read_view(latest).await?;
-                self.check(latest, audience).await?;
-                Some(view)
-            }
-            None => None,
-        };
+        let (latest, view) = self.look_upright(screen).await?.map(|it| (it.latest, it.view)).unzip();
+        if let Some(latest) = &latest {
+            self.check(latest, audience).await?;
+        }
         let observation = Arc::new(Observation {
             id: std::iter::repeat_with(fastrand::lowercase).take(6).collect::<String>().into(),
             at,
@@ -169,7 +164,20 @@ impl Eyes {
 
     /// Reads the first screen without making an observation. Returns `None` while it has no signal.
     pub async fn look(&self) -> Result<Option<Look>, CaptureError> {
-        let Some(latest) = self.replay.text.latest_frame(None)? else { return Ok(None) };
+        self.look_upright(None).await
+    }
+
+    /// Looks a second time if the screen is turned, and is about to be made upright.
+    async fn look_upright(&self, screen: Option<&str>) -> Result<Option<Look>, CaptureError> {
+        let first = self.look_once(screen).await?;
+        let Some(turned) = first.as_ref().filter(|it| it.view.page.is_turned()) else { return Ok(first) };
+        let is_upright =
+            self.replay.capture.named_or_first(screen)?.until_upright(turned.latest.frame.at).await;
+        if is_upright { self.look_once(screen).await } else { Ok(first) }
+    }
+
+    async fn look_once(&self, screen: Option<&str>) -> Result<Option<Look>, CaptureError> {
+        let Some(latest) = self.replay.text.latest_frame(screen)? else { return Ok(None) };
         Ok(Some(Look { view: read_view(&latest).await?, latest }))
     }
 
