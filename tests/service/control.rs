@@ -87,7 +87,7 @@ async fn a_screen_that_gives_orders_gets_no_key_without_the_users_own_yes() {
     let by_voice = asking().await;
     client.wait_for_state("speaking").await;
     client.wait_for_state("listening").await;
-    assert!(speech.spoken().iter().any(|it| it.contains("type \"rm -rf\"")), "{:?}", speech.spoken());
+    assert!(speech.spoken().iter().any(|it| it.contains("type \"rm dash R F\"")), "{:?}", speech.spoken());
     client.say("Yes please").await;
     service.wait_for_task(&by_voice, "result").await;
     assert_eq!(actions(&service).await, ["type \"rm -rf\""; 3]);

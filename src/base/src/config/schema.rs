@@ -8,8 +8,8 @@ use super::memory::{DEFAULT_RING_BYTES, MIN_RING_BYTES, MemoryConfig, MemoryPlan
 use super::{
     AnalysisConfig, AudioConfig, CompanionConfig, ControlConfig, ConversationConfig, EyesConfig,
     GpioLineConfig, HostConfig, HttpConfig, Language, ModelConfig, OcrConfig, PowerConfig, PrivacyConfig,
-    ReaderConfig, RecordingConfig, ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig,
-    WebhookConfig,
+    ReaderConfig, RecordingConfig, ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, ValueError,
+    VoiceConfig, WebhookConfig,
 };
 
 #[derive(Debug, Clone)]
@@ -62,9 +62,16 @@ impl Config {
         )
     }
 
+    fn read_language(keys: &mut Keys) -> Option<Language> {
+        let help = "You speak the language with this code, such as `de`. It chooses speech to text, the voice, OCR \
+                    and the box's own words.";
+        keys.text("language", help, |text, _| text.parse().map_err(ValueError::Invalid))
+            .default_is("English, but Whisper detects what you speak")
+    }
+
     pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
         Self::read_data_dir(keys); // Already settled; taken so that it counts as known.
-        let language = Language::read(keys);
+        let language = Self::read_language(keys);
         let voice = keys.section("voice", VoiceConfig::read);
         let (embeddings, model) = keys.section("model", |keys| {
             (keys.section("embeddings", HostConfig::read), ModelConfig::read(keys, &voice.provider))

@@ -3,6 +3,7 @@
 //! Each folder of `locales` is a language, and holds files in [Fluent](https://projectfluent.org). An id begins
 //! with its file's name. What a language lacks is taken from English.
 
+mod language;
 #[cfg(test)]
 mod tests;
 mod wording;
@@ -14,10 +15,9 @@ use std::time::Duration;
 
 use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
+pub use language::Language;
 use protocol::Seconds;
 pub use wording::{OWN_WORDS, WordList, Wording};
-
-use crate::config::Language;
 
 const ENGLISH: &str = "en";
 

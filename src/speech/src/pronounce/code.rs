@@ -4,7 +4,9 @@ use base::messages::Messages;
 
 use super::decoration::is_drawing;
 
-/// A longer number, or one that begins with a zero, is said digit by digit.
+/// A longer number with no separator is no amount, and is said digit by digit.
+pub const MAX_AMOUNT_DIGITS: usize = 6;
+/// Within a code, so is a number that is longer than this, or that begins with a zero.
 const MAX_WHOLE_DIGITS: usize = 3;
 /// So few letters beside a sign or a digit are seldom a word.
 const MAX_SPELLED_LETTERS: usize = 2;
@@ -136,6 +138,7 @@ fn capitals_if_spelled(part: &str, word: &str) -> Option<Capitals> {
 /// Says one run of `word`, which is all digits or has none.
 fn run(run: &str, word: &str, messages: &Messages) -> String {
     let is_spelled = match run.len() {
+        digits if run == word && run.starts_with(|it| matches!(it, '1'..='9')) => digits > MAX_AMOUNT_DIGITS,
         _ if run.starts_with(|it: char| it.is_ascii_digit()) => is_serial(run),
         _ if !run.is_ascii() => false,
         1 => true,

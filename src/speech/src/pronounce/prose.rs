@@ -6,8 +6,6 @@ use super::code;
 
 const OPENERS: &[char] = &['"', '\'', '(', '“', '„', '‘', '«', '¿', '¡'];
 const CLOSERS: &[char] = &['"', '\'', ')', '”', '“', '’', '»', '.', ',', ':', ';', '?', '!', '…'];
-/// A number with this many digits and no separator is no amount.
-const MIN_SERIAL_DIGITS: usize = 7;
 
 /// What stands between two spaces, with a sentence's punctuation set apart.
 struct Token<'a> {
@@ -82,7 +80,7 @@ fn is_number(word: &str) -> bool {
 fn is_code(word: &str) -> bool {
     let is_unread = |(at, sign): (usize, &str)| !is_prose_sign(&word[..at], sign, &word[at + sign.len()..]);
     let digits = || word.split(|it: char| !it.is_ascii_digit());
-    let has_serial = digits().any(|run| run.len() >= MIN_SERIAL_DIGITS);
+    let has_serial = digits().any(|run| run.len() > code::MAX_AMOUNT_DIGITS);
     // Unlike "COM1" and "1080p", "E-4127" and "ORA-01017" have to be heard digit by digit.
     let is_numbered = word.starts_with(char::is_alphabetic) && digits().any(code::is_serial);
     word.match_indices(code::is_sign).any(is_unread)
