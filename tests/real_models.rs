@@ -210,17 +210,18 @@ async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
 async fn a_german_question_goes_through_whisper_and_is_answered_aloud_in_german() {
+    const SPOKEN: &str = "Was wurde nicht gefunden?";
     const SHOWN: &str = "Die Datei wurde nicht gefunden";
     let whisper = Whisper::start().await;
     let clip = Clip::with_texts(&[(SHOWN, 10..=12), ("Bereit", 35..=39)]);
     let stt = speech_section("stt", "whisper-cpp", whisper.address());
-    let config = stt + "[voice]\nchimes = false\n[conversation]\nidle_seconds = 600";
+    let config = stt + "[voice]\nchimes = false\n[conversation]\nidle_seconds = 600\n[replay]\nseconds = 600";
     let service = Service::start_with(&clip.source(), &config, &[("AFTERIMAGE_LANGUAGE", "de")]).await;
     service.output(&["wait", "--text", "Bereit"]).await;
 
     let mut client = VoiceClient::connect(&service).await;
     client.receive_timeout = Duration::from_secs(TIMEOUT_SECONDS);
-    client.send(synthesize_in("de", "Was war das für ein Fehler?")).await;
+    client.send(synthesize_in("de", SPOKEN)).await;
     let heard = client.event("heard").await;
     client.wait_for_state("speaking").await;
     client.wait_for_state("listening").await;
@@ -230,11 +231,15 @@ async fn a_german_question_goes_through_whisper_and_is_answered_aloud_in_german(
     let answer = reply["response"].as_str().unwrap();
     let read_back = whisper.transcribe(&client.audio, "auto").await;
     println!("\n> {}\n{answer}\n(read back as:{read_back})", heard["text"]);
-    assert!(words(heard["text"].as_str().unwrap()).contains(&"fehler".into()));
+    assert_eq!(words(heard["text"].as_str().unwrap()), words(SPOKEN));
     assert!(answer.starts_with(&format!("\"{SHOWN}\"\nErschienen vor ")), "{answer}");
     // Whisper is not told the language, so it writes these only if the voice is German.
     let understood = words(&read_back);
-    assert!(["nicht", "gefunden", "sekunden"].iter().all(|word| understood.contains(&(*word).into())));
+    assert!(
+        ["gefunden", "kein", "modell", "eingerichtet"]
+            .iter()
+            .all(|word| understood.contains(&(*word).into()))
+    );
 }
 
 #[tokio::test]
