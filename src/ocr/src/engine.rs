@@ -87,6 +87,12 @@ impl Engine {
         Ok((read, cost))
     }
 
+    /// Reads a line that may be turned or cut through a letter, so neither it nor its glyphs are remembered.
+    pub fn read_sample(&mut self, luma: &GrayImage, line: TextLine) -> Result<Vec<Word>, OcrError> {
+        self.shared.lines_read.fetch_add(1, Ordering::Relaxed);
+        Ok(self.recognise(luma, line, 0..u32::MAX)?.unwrap_or_default())
+    }
+
     pub fn count_recalled(&self, lines: usize) {
         self.shared.lines_recalled.fetch_add(lines as u64, Ordering::Relaxed);
     }

@@ -206,9 +206,6 @@ fn count_sure_letters(engine: &mut Engine, sample: &GrayImage) -> Result<usize, 
     let length = |line: &TextLine| (line.width() / line.cap_height) as usize;
     lines.retain(|line| 2 * length(line) >= MIN_WORD_LETTERS);
     lines.sort_by_key(|line| Reverse(length(line)));
-    let read = lines.into_iter().take(MAX_LINES_PER_SAMPLE).map(|line| {
-        let (known, _) = engine.read(sample, line, Vec::new())?;
-        Ok(sure_letters(&Vec::from_iter(known.words(dimensions(sample)))))
-    });
-    read.sum()
+    lines.truncate(MAX_LINES_PER_SAMPLE);
+    lines.into_iter().map(|line| Ok(sure_letters(&engine.read_sample(sample, line)?))).sum()
 }
