@@ -13,6 +13,7 @@ from pathlib import Path
 RECIPES = Path(__file__).parent / "image"
 PROJECT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "afterimage"
+ROOT_INPUTS = [PROJECT / "scripts/debootstrap", PROJECT / "board/debian/control"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Image:
 
 
 def build() -> Image:
-    root = _cached("root", [PROJECT / "scripts/debootstrap"])
+    root = _cached("root", ROOT_INPUTS)
     kernel = _cached("kernel", [])
     overlay = sorted(path for path in (RECIPES / "overlay").rglob("*") if path.is_file())
     initrd = _cached("initrd", [RECIPES / "init", *overlay], root, kernel)
@@ -32,8 +33,7 @@ def build() -> Image:
 
 
 def build_arm64() -> Image:
-    inputs = [PROJECT / "scripts/debootstrap", PROJECT / "board/debian/control"]
-    guest = _cached("arm64", inputs + sorted((RECIPES / "arm64").iterdir()))
+    guest = _cached("arm64", ROOT_INPUTS + sorted((RECIPES / "arm64").iterdir()))
     return Image(guest / "root.img", guest / "vmlinuz", guest / "initrd", guest / "key")
 
 
