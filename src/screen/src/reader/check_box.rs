@@ -13,7 +13,7 @@ use super::view::{Run, View};
 const MIN_INK: u8 = 20;
 
 static BRACKETS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[\[(] ?([*xX×✓✔•●]?) ?[\])] *(\w.*)").expect("it is a valid regex"));
+    LazyLock::new(|| Regex::new(r"^[\[(] ?([*xX×✓✔•●]?) ?[\])] *[\])]?(\w.*)").expect("it is a valid regex"));
 
 /// Returns the state and the label, if `area` is a box or holds one. `rows` are its own text.
 pub fn find(
@@ -28,7 +28,7 @@ pub fn find(
     {
         return Some(found);
     }
-    if kind != ShapeKind::Ring {
+    if kind != ShapeKind::Ring || rows.first().is_some_and(Run::is_bracketed) {
         return None;
     }
     if area.width.abs_diff(area.height) <= area.height / 4 {

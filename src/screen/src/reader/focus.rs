@@ -55,12 +55,16 @@ impl Focus {
             && !view.is_monospaced
             && first.is_some_and(|it| area.width < it.area.width + it.area.height / 2);
         let label = match kind {
-            _ if is_in_field => nearest_left(row, &outside).or_else(|| above(view, area, &outside)),
+            _ if is_in_field => {
+                // Without a field's border between them, that is the name of the next icon.
+                let label = nearest_left(row, &outside).filter(|it| !view.is_plain_between(it.area, row.x));
+                label.or_else(|| above(view, area, &outside))
+            }
             ShapeKind::Ring if first.is_some_and(|it| is_centred(it.area, area)) => None,
             ShapeKind::Ring => left_of(view, row, &outside).or_else(|| above(view, area, &outside)),
             _ => left_of(view, row, &outside).filter(|label| {
                 first.is_none_or(|it| it.is_bracketed() || is_table(label, it, &outside))
-                    && !label.is_bracketed()
+                    && !is_button(view, label)
             }),
         };
         let value = first.filter(|_| kind == ShapeKind::Bar && label.is_none());
@@ -82,6 +86,14 @@ impl Focus {
     /// Returns whether `area` is mostly within this, or around it.
     pub fn is_at(&self, area: Rect) -> bool {
         self.area.fraction_inside(area).max(area.fraction_inside(self.area)) > 0.5
+    }
+
+    /// Returns whether a shape is this selection. A short bar within a long one is an entry of a menu bar.
+    pub fn is_drawn_by(&self, kind: ShapeKind, area: Rect) -> bool {
+        let is_part = [self.kind, kind] == [ShapeKind::Bar; 2]
+            && self.area.width > 4 * area.width
+            && area.x > self.area.x + 2;
+        self.is_at(area) && !is_part
     }
 
     pub fn covers(&self, text: Rect) -> bool {
@@ -110,6 +122,13 @@ impl Focus {
         let edges = || super::pixels::outline(area);
         before.picture.size() == after.picture.size() && 4 * edges().filter(differs).count() < edges().count()
     }
+}
+
+/// OCR may lose a bracket, or take it for a word of its own.
+fn is_button(view: &View, text: &Run) -> bool {
+    let near = text.area.expanded(Size { width: 2 * text.area.height, height: 0 }, view.picture.size());
+    text.is_bracketed()
+        || view.words().any(|it| matches!(&*it.text, "<" | ">" | "[" | "]") && is_inside(it, near))
 }
 
 /// A button's text is in its middle, and a field's is not.

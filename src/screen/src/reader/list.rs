@@ -23,11 +23,14 @@ pub fn around(view: &View, head: &Run, bar: Rect, runs: &[Run]) -> List {
     let has_value =
         |label: &Run| runs.iter().any(|it| are_level(it.area, label.area) && it.area.x > label.area.x);
     let is_heading = |it: &Run| it.text.ends_with(':') && !has_value(it);
-    let in_column = |it: &&Run| {
-        let is_centred = it.area.centre()[0].abs_diff(head.area.centre()[0]) <= head.area.height / 4;
-        (are_aligned(it.area, head.area) || is_centred) && !are_level(it.area, head.area) && !is_heading(it)
+    let column_by = |is_in_line: &dyn Fn(Rect) -> bool| {
+        Vec::from_iter(
+            runs.iter().filter(|it| is_in_line(it.area) && !are_level(it.area, head.area) && !is_heading(it)),
+        )
     };
-    let mut column = Vec::from_iter(runs.iter().filter(in_column));
+    let is_centred = |it: Rect| it.centre()[0].abs_diff(head.area.centre()[0]) <= head.area.height / 4;
+    let [aligned, centred] = [column_by(&|it| are_aligned(it, head.area)), column_by(&is_centred)];
+    let mut column = if centred.len() > aligned.len() { centred } else { aligned };
     column.sort_by_key(|it| it.area.y.abs_diff(head.area.y));
     let style = |it: &Run| Style::measure(it.area, &view.picture);
     let (above, below): (Vec<_>, Vec<_>) = column.iter().partition(|it| it.area.y < head.area.y);

@@ -1,6 +1,6 @@
 //! Decides what is selected. What has just changed is the best clue, and a picture's own marks the second best.
 
-use ocr::Item;
+use ocr::{Item, Word};
 use picture::Planes;
 use protocol::Rect;
 
@@ -14,9 +14,9 @@ use super::view::{Run, View, is_inside};
 /// A bar or a ring around more rows than this is a pane.
 const MAX_ROWS: usize = 4;
 /// With no more words than this, a form's letters may have one width by chance.
-const MAX_FORM_WORDS: usize = 12;
+const MAX_FORM_WORDS: usize = 24;
 /// A selected word may turn bold.
-const MIN_LIKENESS: f32 = 0.6;
+const MIN_LIKENESS: f32 = 0.5;
 /// A desktop's selected row differs this much from its list, and a field less from its page.
 const MIN_ROW_CONTRAST: u8 = 25;
 
@@ -32,7 +32,7 @@ pub fn by_move(before: &Planes, old: Option<&Focus>, view: &View, shapes: &[Shap
         ShapeKind::Caret => false,
     };
     let boxes = || shapes.iter().filter(is_box);
-    let is_old = |it: &Shape| old.is_some_and(|old| old.is_at(it.area));
+    let is_old = |it: &Shape| old.is_some_and(|old| old.is_drawn_by(it.kind, it.area));
     let has_left = boxes().any(|it| is_old(it) || it.change == Change::Lost);
     // A progress bar grows too, and a round icon may slide, but they leave the selection where it is.
     let may_have_come = |it: &Shape| {
@@ -41,16 +41,30 @@ pub fn by_move(before: &Planes, old: Option<&Focus>, view: &View, shapes: &[Shap
             || it.kind == ShapeKind::Ring && it.area.width > 2 * it.area.height
     };
     let describe = |(kind, area): (ShapeKind, Rect)| {
+        // A text dialog's cursor stands on the first letter of its button.
+        let is_button =
+            matches!(&view.rows_in(area)[..], [row] if row.is_bracketed() && !row.name().contains(' '));
+        let first_letter = |it: &Word| {
+            if is_button {
+                it.text.chars().take_while(|it| !it.is_alphanumeric()).count() as u32 + 1
+            } else {
+                0
+            }
+        };
         let mut words = view.words().filter(|it| is_inside(it, area)).peekable();
         let was_there = match words.peek() {
-            Some(_) => words.all(|it| likeness(it, before, &view.picture) >= MIN_LIKENESS),
+            Some(_) => words
+                .filter(|it| it.text.contains(char::is_alphanumeric))
+                .all(|it| likeness(it, first_letter(it), before, &view.picture) >= MIN_LIKENESS),
             None if kind == ShapeKind::Ring => shapes::is_hollow(before, &view.picture, area),
             None => old.is_some_and(|old| {
                 area.width <= 4 * area.height && area.height.abs_diff(old.area.height) <= 4
             }),
         };
-        let focus = (was_there && view.rows_in(area).len() <= MAX_ROWS)
+        let mut focus = (was_there && view.rows_in(area).len() <= MAX_ROWS)
             .then(|| Focus::describe(view, kind, area))??;
+        // The item that was just left may stand where a label would.
+        focus.item.label.take_if(|label| old.is_some_and(|it| it.kind == kind && it.item.text == *label));
         (focus.item.label.is_some() || !focus.item.text.ends_with('%')).then_some(focus)
     };
     let candidates = |change| {
@@ -96,11 +110,12 @@ pub fn by_marks(view: &View, changed: Option<(&ChangedCells, &TextChange)>) -> O
             return None;
         }
         let area = bar.filter(|it| {
-            it.height <= 3 * text.area.height || view.rows_in(*it).iter().all(Run::is_bracketed)
+            matches!(&view.rows_in(*it)[..], rows if rows.len() == 1 || rows.iter().all(Run::is_bracketed))
         });
         let focus = Focus::describe(view, ShapeKind::Bar, area.unwrap_or(text.area))?;
         // A desktop's default button stands out whether or not it has the focus.
         let rank = match () {
+            () if is_status_line(view, &text) => return None,
             // A heading or a greeting may be in inverse video too.
             () if text.text.ends_with([':', '!']) && focus.item.value.is_none() => return None,
             () if focus.item.label.is_some() || focus.is_in_list && !text.is_bracketed() => 2,
@@ -114,6 +129,14 @@ pub fn by_marks(view: &View, changed: Option<(&ChangedCells, &TextChange)>) -> O
     marked.sort_by_key(|(rank, _)| *rank);
     let (rank, best) = marked.pop()?;
     marked.last().is_none_or(|(next, _)| *next < rank).then_some(best)
+}
+
+/// A pager's prompt is the last row, and a table's head has many columns.
+fn is_status_line(view: &View, text: &Run) -> bool {
+    const MAX_COLUMNS: usize = 8;
+    let is_last = view.words().all(|it| it.area.y < text.area.bottom() - text.area.height / 2);
+    let is_head = text.text.split(' ').count() > MAX_COLUMNS && !text.text.contains(char::is_lowercase);
+    is_head || is_last && view.page.rows().count() > 20 && !text.has_marker()
 }
 
 fn highlighted(item: Item<'_>) -> Option<Run> {

@@ -60,14 +60,7 @@ pub fn find(before: &Planes, after: &Planes, changed: &ChangedCells) -> Vec<Shap
         region.merge_into(&mut regions, Size::default(), after.size());
     }
     regions.retain(|it| it.size().area() as f32 <= MAX_CHANGED_SHARE * after.size().area() as f32);
-    let mut shapes = Vec::from_iter(regions.into_iter().flat_map(|region| find_in(region, before, after)));
-    // A text dialog's cursor stands in its button, and cuts the first cell off it.
-    let bars = Vec::from_iter(shapes.iter().filter(|it| it.kind == ShapeKind::Bar).map(|it| it.area));
-    for it in shapes.iter_mut().filter(|it| is_block(it.area)) {
-        if bars.iter().any(|bar| bar.y == it.area.y && bar.x.abs_diff(it.area.right()) <= 2 * it.area.width) {
-            it.kind = ShapeKind::Bar;
-        }
-    }
+    let shapes = Vec::from_iter(regions.into_iter().flat_map(|region| find_in(region, before, after)));
     // Selected text lies within its field's ring.
     let is_within = |it: &Shape, outer: &Shape| {
         it.area != outer.area && it.change == outer.change && it.area.fraction_inside(outer.area) > 0.9
@@ -105,14 +98,21 @@ fn find_in(region: Rect, before: &Planes, after: &Planes) -> Vec<Shape> {
     for (ours, theirs) in [(Pixel::Gained, Pixel::Lost), (Pixel::Lost, Pixel::Gained)] {
         // The gaps of a dotted line are crossed, but not the margin between an old bar's letters and the new bar.
         let reach = |at| if pixels.around(at, 1).any(|it| pixels[it] == theirs) { 1 } else { RING_DEPTH };
-        let boxes = pixels.components(ours, reach).into_iter().map(|area| trim(area, &pixels, ours));
-        let boxes = boxes.filter_map(|area| Some((box_kind(area, &pixels, ours)?, area)));
+        let parts = pixels.components(ours, reach).into_iter().map(|area| trim(area, &pixels, ours));
+        let boxes = join_across_cursor(
+            parts.filter_map(|area| Some((box_kind(area, &pixels, ours)?, area))).collect(),
+        );
         let carets =
             pixels.components(ours, |_| 1).into_iter().filter_map(|area| caret_in(area, &pixels, ours));
-        let carets = Vec::from_iter(carets);
+        let is_in_bar = |it: &Rect| {
+            boxes.iter().any(|(kind, bar)| {
+                *kind == ShapeKind::Bar && bar.width >= 3 * it.width && it.fraction_inside(*bar) > 0.9
+            })
+        };
+        let carets = Vec::from_iter(carets.filter(|it| !is_in_bar(it)));
         let is_caret =
             |area: Rect| carets.iter().any(|it| it.intersects(area) && 2 * area.width < 5 * it.width);
-        let boxes = boxes.filter(|(_, area)| !is_caret(*area));
+        let boxes = boxes.into_iter().filter(|(_, area)| !is_caret(*area));
         for (kind, area) in boxes.chain(carets.iter().map(|&area| (ShapeKind::Caret, area))) {
             let area = Rect { x: region.x + area.x, y: region.y + area.y, ..area };
             let stands_out = || fill(after, area).distance(backdrop) >= MIN_BAR_CONTRAST;
@@ -127,6 +127,18 @@ fn find_in(region: Rect, before: &Planes, after: &Planes) -> Vec<Shape> {
     shapes
 }
 
+/// A text dialog's cursor stands in its button, and cuts it in two.
+fn join_across_cursor(mut boxes: Vec<(ShapeKind, Rect)>) -> Vec<(ShapeKind, Rect)> {
+    boxes.sort_by_key(|(_, it)| (it.y, it.x));
+    boxes.dedup_by(|(kind, next), (_, first)| {
+        let is_rest =
+            *kind == ShapeKind::Bar && next.y == first.y && next.x <= first.right() + 3 * first.height / 4;
+        *first = if is_rest { first.union(*next) } else { *first };
+        is_rest
+    });
+    boxes
+}
+
 /// Cuts off the letters and the noise that touch a shape.
 fn trim(area: Rect, pixels: &Grid<Pixel>, value: Pixel) -> Rect {
     let is_inside = |line: &Rect| pixels.share(*line, value) >= 0.3;
@@ -136,7 +148,7 @@ fn trim(area: Rect, pixels: &Grid<Pixel>, value: Pixel) -> Rect {
 }
 
 fn box_kind(area: Rect, pixels: &Grid<Pixel>, value: Pixel) -> Option<ShapeKind> {
-    if area.width.min(area.height) < MIN_BAR_HEIGHT {
+    if area.height < MIN_BAR_HEIGHT || 5 * area.width < 2 * area.height.min(64) {
         return None;
     }
     // Corners may be round.
@@ -149,13 +161,19 @@ fn box_kind(area: Rect, pixels: &Grid<Pixel>, value: Pixel) -> Option<ShapeKind>
     let down = |x: &dyn Fn(u32) -> u32| {
         is_unbroken((area.y + corner..area.bottom() - corner).map(|y| depth().any(|it| has(x(it), y))))
     };
-    if !(across(&|it| area.y + it) && down(&|it| area.x + it)) {
+    if !down(&|it| area.x + it) {
         return None;
     }
     let middle = inset(area, area.width.min(area.height) / 4);
-    let is_closed = across(&|it| area.bottom() - 1 - it) && down(&|it| area.right() - 1 - it);
-    let has_solid_row = rows(area).any(|row| pixels.share(row, value) >= 0.9);
-    if pixels.share(area, value) >= 0.55 && pixels.share(middle, value) >= 0.3 && has_solid_row {
+    let is_closed = across(&|it| area.y + it)
+        && across(&|it| area.bottom() - 1 - it)
+        && down(&|it| area.right() - 1 - it);
+    // A cursor may interrupt a bar.
+    let has_solid_row = rows(area).take(RING_DEPTH as usize).any(|row| pixels.share(row, value) >= 0.8);
+    if pixels.share(area, value) >= 0.55
+        && (area.width > 2 * area.height || pixels.share(middle, value) >= 0.3)
+        && (has_solid_row || is_closed)
+    {
         Some(ShapeKind::Bar)
     } else {
         (is_closed && area.width.min(area.height) >= MIN_RING_SIDE).then_some(ShapeKind::Ring)

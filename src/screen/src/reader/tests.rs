@@ -98,6 +98,23 @@ fn a_selection_that_vanishes_is_not_guessed_but_one_that_is_painted_in_two_steps
 }
 
 #[test]
+fn a_row_that_moves_with_the_bar_is_not_named_as_the_one_whose_place_it_takes() {
+    let mut listener = Listener::default();
+    listener.hear("\n  Boot order\n\n\n\n  Disk sda1\n  {Disk sda2}\n  Network");
+    assert_eq!(
+        listener.hear("\n  Boot order\n\n\n\n  {Disk sda2}\n  Disk sda1\n  Network"),
+        ["Disk sda2, 1 of 3"]
+    );
+}
+
+#[test]
+fn a_button_is_not_labelled_by_the_one_beside_it() {
+    let mut listener = Listener::default();
+    listener.hear("\n  Erase the disk now?\n\n  {<Yes>}    <No>");
+    assert_eq!(listener.hear("\n  Erase the disk now?\n\n  <Yes>    {<No>}"), ["No"]);
+}
+
+#[test]
 fn a_ring_names_an_empty_field_by_its_label_and_a_button_by_itself() {
     let form = "\n  Name\n\n  Town    Leeds\n\n\n  Back      Send";
     let mut listener = Listener::default();

@@ -32,7 +32,7 @@ impl TextChange {
         let had = |word: &Word, shift: i32| old.iter().any(|it| is_same(it, word, shift));
         let is_in_place = |word: &Word| {
             // A word that a list half covers is read as another, and so is one beside a new ring.
-            let has_its_pixels = || is_same_size && likeness(word, &before.picture, &after.picture) >= 0.95;
+            let has_its_pixels = || is_same_size && likeness(word, 0, &before.picture, &after.picture) >= 0.9;
             !changed.touches(word.area) || had(word, 0) || has_its_pixels()
         };
         let displaced = Vec::from_iter(after.words().filter(|it| !is_in_place(it)));
@@ -112,15 +112,29 @@ fn scroll_distance(old: &[&Word], displaced: &[&Word]) -> Option<i32> {
 }
 
 /// Returns 1 if a word's letters are the same in both pictures, in whatever colours, and about 0 if they differ.
-pub fn likeness(word: &Word, before: &Planes, after: &Planes) -> f32 {
+pub fn likeness(word: &Word, first_letter: u32, before: &Planes, after: &Planes) -> f32 {
     // The rim may hold a bar's edge, or a neighbour's letters.
     let area = inset(word.area, word.area.height / 8);
     let step = |picture: &Planes, (x, y): (u32, u32)| {
         f32::from(picture.luma[(x, y)].0[0]) - f32::from(picture.luma[(x.saturating_sub(1), y)].0[0])
     };
-    let [both, old, new] = area.points().fold([0.0; 3], |[both, old, new], at| {
-        let (a, b) = (step(before, at), step(after, at));
-        [both + a * b, old + a * a, new + b * b]
-    });
-    if old + new == 0.0 { 1.0 } else { both.abs() / (old * new).sqrt().max(1.0) }
+    let sums = |area: Rect| {
+        area.points().fold([0.0; 3], |[both, old, new], at| {
+            let (a, b) = (step(before, at), step(after, at));
+            [both + a * b, old + a * a, new + b * b]
+        })
+    };
+    // The least alike letter counts. One may be all that tells two disks apart, and a hot key has other colours.
+    let letters = word.text.chars().count().max(1) as u32;
+    let edge = |letter: u32| word.area.x + word.area.width * letter / letters;
+    let cells = (first_letter..letters)
+        .map(|it| Rect::from_edges(edge(it), area.y, edge(it + 1), area.bottom()).intersection(area));
+    let cells = Vec::from_iter(cells.map(sums));
+    let mean = |at: usize| cells.iter().map(|it| it[at]).sum::<f32>() / letters as f32;
+    let has_ink = |[_, old, new]: &&[f32; 3]| *old > mean(1) / 8.0 || *new > mean(2) / 8.0;
+    cells
+        .iter()
+        .filter(has_ink)
+        .map(|[both, old, new]| both.abs() / (old * new).sqrt().max(1.0))
+        .fold(1.0, f32::min)
 }

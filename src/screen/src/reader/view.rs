@@ -36,7 +36,14 @@ pub struct Run {
 impl View {
     pub fn new(picture: Planes, page: OcrPage) -> Self {
         let is_monospaced = is_monospaced(&page);
-        let cleaned = |word| if is_monospaced { without_filler(word) } else { split_at_borders(word) };
+        let cleaned = |word| {
+            let word = without_filler(word);
+            if is_monospaced {
+                Vec::from_iter(word)
+            } else {
+                word.iter().flat_map(split_at_borders).collect()
+            }
+        };
         let phrases = page.phrases().map(|it| Phrase::new(it.words.iter().flat_map(cleaned).collect()));
         Self {
             picture,
@@ -88,7 +95,7 @@ impl View {
     /// Returns whether nothing but the background of `from` lies between it and the column `to`.
     pub fn is_plain_between(&self, from: Rect, to: u32) -> bool {
         let (background, y) = (self.background(from), from.y + from.height / 3);
-        let margin = from.height / 2;
+        let margin = from.height / 4;
         let columns = if to > from.x {
             from.right() + margin..to.saturating_sub(margin)
         } else {
@@ -131,25 +138,30 @@ impl Run {
             text = text.trim_start_matches(OPENING).trim_end_matches(CLOSING);
         }
         let unmarked = text.strip_prefix(MARKERS).filter(|it| !it.starts_with(MARKERS));
-        unmarked.unwrap_or(text).trim_matches([' ', '_', '|']).trim_end_matches(':').into()
+        match unmarked.unwrap_or(text).trim_matches([' ', '_', '|']).trim_end_matches(':') {
+            // In a console's font, these differ by one dot.
+            "0k" | "0K" => "OK".into(),
+            name => name.into(),
+        }
     }
 }
 
+/// A word is narrower than its cells by about a quarter of one.
 fn is_monospaced(page: &OcrPage) -> bool {
     let words =
         page.phrases().flat_map(|it| &it.words).map(|it| (it.area.width as f32, it.text.chars().count()));
     let mut widths =
-        Vec::from_iter(words.filter(|it| it.1 >= 5).map(|(width, letters)| width / letters as f32));
+        Vec::from_iter(words.filter(|it| it.1 >= 5).map(|(width, letters)| width / (letters as f32 - 0.25)));
     widths.sort_by(f32::total_cmp);
     let Some(typical) = widths.get(widths.len() / 2) else { return true };
     6 * widths.iter().filter(|&it| (it / typical - 1.0).abs() > 0.06).count() <= widths.len()
 }
 
 /// Text mode fills the rest of a field with underscores.
-fn without_filler(word: &Word) -> Vec<Word> {
+fn without_filler(word: &Word) -> Option<Word> {
     let mut word = word.clone();
-    word.text.truncate(word.text.find("___").unwrap_or(word.text.len()));
-    Vec::from_iter(Some(word).filter(|it| !it.text.is_empty()))
+    word.text = word.text.split("___").next().unwrap_or_default().trim_end_matches('_').into();
+    Some(word).filter(|it| !it.text.is_empty() && !it.text.starts_with("-----"))
 }
 
 /// OCR reads the side of a field or a button as `|`, and may join the words on both sides of it.

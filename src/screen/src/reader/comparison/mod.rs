@@ -133,9 +133,13 @@ impl<'a> Comparison<'a> {
         let is_drawn =
             |it: &&Focus| shapes.iter().any(|shape| shape.change != Change::Lost && it.is_at(shape.area));
         let announced = announced.filter(|it| focus.as_ref() != Some(it)).filter(is_drawn);
-        // OCR may miss a short text once it is highlighted.
+        // OCR may miss or misread a short text once it is highlighted, or has a cursor on it.
         let found = selection::by_move(picture, focus.as_ref(), self.after, &shapes);
-        found.filter(|it| !it.item.text.is_empty() || announced.is_none()).or_else(|| announced.cloned())
+        let is_better = |it: &Focus| {
+            it.kind == ShapeKind::Ring && !it.item.text.is_empty()
+                || announced.is_none_or(|old| !old.is_at(it.area))
+        };
+        found.filter(is_better).or_else(|| announced.cloned())
     }
 
     /// Returns to the selection that a dialog or a list has covered, once most of that has gone.
@@ -210,6 +214,7 @@ impl<'a> Comparison<'a> {
         let change = match is.state {
             Some(state) => (was.state != is.state).then_some(Announcement::State(state)),
             None if was.value != is.value => is.value.clone().map(Announcement::Line),
+            None if was.state.is_some() => None,
             None if old.is_in_list && is.label.is_none() => {
                 (was.text != is.text).then(|| Announcement::Selection(is.clone()))
             }

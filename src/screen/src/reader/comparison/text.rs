@@ -67,7 +67,7 @@ impl Comparison<'_> {
             })
         };
         let kind = match &lines[..] {
-            [line] if is_counter(line) => OutcomeKind::Update(line.area),
+            [line] if is_counter(line) && !self.text.has_scrolled => OutcomeKind::Update(line.area),
             [_, ..] if self.before.focus.is_some() && self.text.kept >= MIN_KEPT => OutcomeKind::Opened,
             _ => OutcomeKind::Output,
         };

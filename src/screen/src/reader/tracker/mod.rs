@@ -196,7 +196,7 @@ impl Tracker {
         let focus = moved
             .filter(|it| it.is_read_cleanly(&view))
             .or_else(|| remaining().filter(|_| shapes.is_empty()))?;
-        if self.focus.as_ref().is_some_and(|it| it.is_at(focus.area)) {
+        if self.focus.as_ref().is_some_and(|it| it.is_drawn_by(focus.kind, focus.area)) {
             return None;
         }
         self.note_move(&focus, now);
@@ -245,13 +245,7 @@ impl Tracker {
             OutcomeKind::Update(area) if self.is_repeated_update(area, now) => announcements.clear(),
             _ => {}
         }
-        if let Some((caret_focus, said)) =
-            self.follow_caret(&before, &view, focus.as_ref(), announcements.is_empty())
-        {
-            announcements.retain(|it| caret_focus.is_none() || matches!(it, Announcement::Heading(_)));
-            focus = caret_focus.or(focus);
-            announcements.extend(said);
-        }
+        self.follow_caret(&before, &view, &mut focus, &mut announcements);
         self.help =
             announcements.iter().find(|it| matches!(it, Announcement::Help(_))).cloned().or(self.help.take());
         self.focus.clone_from(&focus);
