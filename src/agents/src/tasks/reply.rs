@@ -15,14 +15,15 @@ pub enum PlainReply {
 }
 
 impl PlainReply {
-    /// Returns `None` if the message says anything more, or is a yes with a question mark.
+    /// Returns `None` if the message says anything more, or is a yes with a question mark. A yes must be in one
+    /// language, since the French "si tu le fais" has only a Spanish yes and German and French courtesies.
     pub fn parse(message: &str) -> Option<Self> {
         let wording = Wording::in_any_language(message);
         let is_polite = |rest: Wording| rest.without(&COURTESIES).is_empty();
         if is_polite(wording.clone()) {
             None
-        } else if is_polite(wording.without(&YES_WORDS)) {
-            (!message.contains('?')).then_some(Self::Yes)
+        } else if wording.in_each_language().any(|it| is_polite(it.without(&YES_WORDS))) {
+            (!message.contains(['?', '¿', '？', '؟'])).then_some(Self::Yes)
         } else if is_polite(wording.without(&STOP_WORDS)) {
             Some(Self::Stop)
         } else {
@@ -46,6 +47,8 @@ mod tests {
                 Some(Yes),
             ),
             ("No.|No, don’t do that|Nein, bitte nicht!|Non, ne le fais pas.|No, gracias.|no, stop", Some(No)),
+            ("OK, merci|Okay, danke|Oui, je confirme|ok, gracias|si", Some(Yes)),
+            ("si tu le fais|Tu es d'accord|tu es sure|D'accord, je le fais|¿Sí|OK？", None),
             ("stop|Stopp!|Arrêtez, s'il vous plaît.|¡Para!", Some(Stop)),
             ("|please|Yes, but not now|yes no|No, turn it off|Okay?|yesterday", None),
             ("Danke.|Ja, aber nicht jetzt|Pas d'accord|Claro que no|¿Sí?", None),

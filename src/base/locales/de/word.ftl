@@ -6,7 +6,7 @@ word-own =
     welches, welchen, steht, stand da, gerade, eben, vorhin, bitte, gab, gibt, etwas, kannst, können, hast,
     haben, habe, bedeutet, passiert, bildschirm, meldung, fehler, fehlermeldung, sekunden, lies, dass, doch
 word-yes =
-    ja, jawohl, klar, gerne, gern, einverstanden, in Ordnung, bestätigen, bestätigt, erlauben, erlaubt
+    ja, jawohl, ok, okay, klar, gerne, gern, einverstanden, in Ordnung, bestätigen, bestätigt, erlauben, erlaubt
 word-no = nein, nee, nicht, lieber nicht, auf keinen Fall, ablehnen
 word-stop = stopp, halt, anhalten, abbrechen, Abbruch, aufhören, hör auf, hören Sie auf
 word-courtesy = bitte, danke, mach, machen Sie, tu, das, es

@@ -4,7 +4,7 @@ word-own =
     el, los, las, una, del, qué, cuál, cuáles, quién, dónde, cuándo, cómo, por qué, está, era, fue, hubo,
     había, hay, eso, esto, ese, esa, pantalla, mensaje, dice, decía, pone, ponía, pasó, pasado, hace, puedes,
     puede, por favor, segundos, gracias, dime
-word-yes = sí, si, vale, claro, de acuerdo, adelante, confirmo, confirmar, permito, permitir
+word-yes = sí, si, ok, okay, vale, claro, de acuerdo, adelante, confirmo, confirmar, permito, permitir
 word-no = no, mejor no, rechazo, rechazar
 word-stop = para, pare, parar, alto, basta, detente, deténgase, cancela, cancele, cancelar
 word-courtesy = por favor, gracias, hazlo, hágalo, lo hagas, lo haga

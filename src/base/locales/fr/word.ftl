@@ -4,11 +4,13 @@ word-own =
     les, une, est, était, étaient, été, sont, avait, qu, quoi, quel, quelle, quels, quelles, qui, où, quand,
     pourquoi, ce, cet, cette, ça, je, moi, vous, mon, sur, dans, avec, pas, et, au, il y a, écran, écrit,
     affiché, erreur, passé, peux, pouvez, dit, secondes, merci
-word-yes = oui, ouais, d'accord, bien sûr, vas-y, allez-y, confirme, confirmer, autorise, autoriser
-word-no = non, ne, pas, surtout pas, refuse, refuser
+word-yes =
+    oui, ouais, ok, okay, d'accord, bien sûr, vas-y, allez-y, confirme, je confirme, confirmer, autorise,
+    j'autorise, autoriser
+word-no = non, ne, pas, surtout pas, refuse, je refuse, refuser
 word-stop = stop, arrête, arrete, arrêtez, arrêter, annule, annulez, annuler
 word-courtesy =
-    merci, s'il te plaît, s'il vous plaît, s'il te plait, s'il vous plait, je, j, le, fais, faites, ça
+    merci, s'il te plaît, s'il vous plaît, s'il te plait, s'il vous plait, le, fais, faites, ça
 word-unfinished =
     le, la, les, une, des, du, de, mon, ma, mes, ton, votre, et, ou, mais, parce, que, dans, sur, à, au, euh
 word-screen =

@@ -63,6 +63,11 @@ impl Wording {
         Self { words: words(message), language: None }
     }
 
+    /// Returns this message as each language takes it.
+    pub fn in_each_language(&self) -> impl Iterator<Item = Self> {
+        Messages::all().map(|it| Self { words: self.words.clone(), language: Some(it.code) })
+    }
+
     /// Takes a part of this message, which is in the same language.
     pub fn part(&self, text: &str) -> Self {
         Self { words: words(text), language: self.language }
