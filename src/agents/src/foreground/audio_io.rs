@@ -103,7 +103,11 @@ impl AudioIo {
     }
 
     /// Plays the screen reader's words, after anything that the conversation is saying.
-    pub fn read_aloud(&mut self, utterance: Utterance) {
+    pub fn read_aloud(&mut self, utterance: Utterance, is_task_asking: bool) {
+        // The echo of a button named "Yes" could give the task its permission.
+        if is_task_asking && self.listening.is_some() {
+            return;
+        }
         let card = self.card();
         self.reader.push(utterance, &mut self.player, card);
     }
@@ -151,10 +155,55 @@ impl AudioIo {
 
     fn speech(&mut self) -> &mut SpeechHandle {
         let card = self.card();
-        self.speech.get_or_insert_with(|| self.player.speak(card))
+        self.speech.get_or_insert_with(|| {
+            // Reading a screen can take minutes, and a task's question would time out behind it.
+            self.reader.clear();
+            self.player.speak(card)
+        })
     }
 
     fn card(&self) -> Arc<SoundCard> {
         Arc::clone(self.remote.as_ref().map_or(&self.local, |(card, _)| card))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base::config::ProviderConfig;
+    use base::events::EventBus;
+    use base::store::Store;
+    use devices::audio::RemoteCard;
+    use speech::{Cue, Tts};
+    use tokio::sync::watch;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_reader_neither_delays_the_conversation_nor_answers_a_task() {
+        let folder = tempfile::tempdir().unwrap();
+        let pause =
+            PrivacyPause::load(Store::open(folder.path()).unwrap(), EventBus::default()).await.unwrap();
+        let (card, _remote) = RemoteCard::pair();
+        let voice = VoiceConfig {
+            provider: ProviderConfig::Local,
+            chimes: false,
+            duplex: Duplex::Half,
+            end_of_turn: Default::default(),
+        };
+        let mut audio =
+            AudioIo::new(card.into(), SpeechPlayer::new(Tts::new(None, None).into()), pause, &voice);
+        let playing = watch::Sender::new(());
+        let yes = || Utterance { text: "Yes".into(), cue: Cue::Follow, playing: playing.subscribe() };
+
+        audio.read_aloud(yes(), true);
+        assert_eq!(playing.receiver_count(), 1);
+        audio.end_speech();
+        assert_eq!(playing.receiver_count(), 0);
+
+        assert!(audio.open_microphone().is_ok());
+        audio.read_aloud(yes(), true);
+        assert_eq!(playing.receiver_count(), 0);
+        audio.read_aloud(yes(), false);
+        assert_eq!(playing.receiver_count(), 1);
     }
 }

@@ -141,7 +141,9 @@ impl Driver {
                 }
                 () = self.end_requested.notified() => self.dispatch(Input::EndRequested),
                 Some(command) = commands.recv() => self.handle(command),
-                Some(utterance) = self.utterances.recv() => self.audio.read_aloud(utterance),
+                Some(utterance) = self.utterances.recv() => {
+                    self.audio.read_aloud(utterance, self.tasks.is_asking());
+                }
                 event = self.audio.next() => self.on_audio_event(event),
                 result = self.tool_runner.next() => self.dispatch(result),
                 pending = self.tasks.next_pending_updates(self.conversation.pending_updates()) => {
@@ -163,10 +165,6 @@ impl Driver {
             DriverCommand::Input(Input::Asked(request)) => {
                 self.on_user_request(&request);
                 self.dispatch(Input::Asked(request));
-            }
-            DriverCommand::Input(input @ Input::Announce(_)) => {
-                self.audio.stop_reading();
-                self.dispatch(input);
             }
             DriverCommand::Input(input) => self.dispatch(input),
             DriverCommand::Wake => self.wake(),

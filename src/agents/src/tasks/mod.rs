@@ -249,6 +249,11 @@ impl Tasks {
         self.change_and_flush(|table| table.on_user_reply(request, words));
     }
 
+    /// Returns whether a consent question is open.
+    pub fn is_asking(&self) -> bool {
+        self.table.borrow().asking().is_some()
+    }
+
     /// Answers yes to the open consent question, if there is one.
     pub fn allow(&self) -> Option<TaskId> {
         self.change(TaskTable::allow)
