@@ -53,6 +53,10 @@ pub fn refers_back(message: &str) -> bool {
     wording.without(&CLAUSE_OPENERS).has(&FOLLOW_UP_WORDS) || wording.ends_with(&FOLLOW_UP_WORDS)
 }
 
+pub fn is_about_past(message: &str) -> bool {
+    Wording::new(message).has(&PAST_WORDS)
+}
+
 fn points_at_screen(message: &str) -> bool {
     Intent::detect(message) != Intent::Other || Question::new(message).is_about_error
 }

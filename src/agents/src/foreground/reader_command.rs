@@ -3,6 +3,7 @@
 use base::config::{SPEECH_RATES, Settings};
 use base::messages::{Messages, WordList, Wording};
 
+use super::intent::is_about_past;
 use crate::tools::Caller;
 
 static NAME: WordList = WordList::new("reader-name-words");
@@ -57,14 +58,26 @@ impl ReaderCommand {
     }
 }
 
+/// Only the replay knows what was selected earlier.
 pub fn asks_for_selection(message: &str) -> bool {
-    Wording::in_any_language(message).has(&SELECTION)
+    Wording::in_any_language(message).has(&SELECTION) && !is_about_past(message)
 }
 
 #[cfg(test)]
 mod tests {
     use super::ReaderCommand::{Faster, Off, On, Slower};
     use super::*;
+
+    #[test]
+    fn only_a_question_about_the_present_gets_the_selection() {
+        for message in ["What is selected?", "Was ist ausgewählt?", "Où suis-je ?", "¿Qué está seleccionado?"]
+        {
+            assert!(asks_for_selection(message), "{message}");
+        }
+        for message in ["What was highlighted 10 seconds ago?", "Was war vorhin markiert?"] {
+            assert!(!asks_for_selection(message), "{message}");
+        }
+    }
 
     #[test]
     fn an_order_is_known_in_each_language_and_a_sentence_about_the_reader_is_none() {
