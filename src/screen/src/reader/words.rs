@@ -31,6 +31,7 @@ impl Words<'_> {
                 .with("reader-flood", &[("count", (*count).into()), ("last", self.lines(last).into())]),
             Announcement::Line(text) if text.is_empty() => say("reader-empty"),
             Announcement::Line(text) => self.screen_text(text),
+            Announcement::Characters(text) if text == " " => say("sign-space"),
             Announcement::Characters(text) => pronounce::spell(text, self.messages),
             Announcement::Deleted(text) => {
                 let is_one = text.chars().count() == 1;
@@ -90,6 +91,12 @@ mod tests {
     use protocol::ListPosition;
 
     use super::*;
+
+    #[test]
+    fn a_space_under_the_caret_is_named() {
+        let words = Words { messages: &Messages::default(), medium: Medium::Voice };
+        assert_eq!(words.of(&Announcement::Characters(" ".into())), "space");
+    }
 
     #[test]
     fn an_item_is_said_in_the_users_language_and_its_signs_only_by_a_voice() {
