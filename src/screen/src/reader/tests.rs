@@ -9,6 +9,7 @@ use ocr::OcrPage;
 use proptest::prelude::*;
 use protocol::Rect;
 
+use super::announcement::Announcement;
 use super::pixels::outline;
 use super::tracker::Tracker;
 use super::words::{Medium, Words};
@@ -139,6 +140,22 @@ fn a_terminal_gives_its_new_lines_sums_up_a_flood_and_does_not_count_down() {
     );
     let flood = Vec::from_iter((100..118).map(|it| format!("probe {it}"))).join("\n");
     assert_eq!(listener.hear(&flood), ["18 new lines. The last are: probe 115\nprobe 116\nprobe 117"]);
+}
+
+#[test]
+fn a_screen_that_comes_during_a_slow_reading_is_said_and_the_one_that_it_replaced_is_not() {
+    let mut listener = Listener { ocr_time: Duration::from_millis(500), ..Listener::default() };
+    assert_eq!(listener.watch("Loading the setup", None, 100), []);
+    assert_eq!(listener.hear(&menu(0)), ["Setup", "Devices, 1 of 4", "All about devices"]);
+}
+
+#[test]
+fn a_signal_that_goes_while_a_withheld_screen_is_read_is_still_said_to_be_lost() {
+    let mut listener = Listener { ocr_time: Duration::from_secs(1), ..Listener::default() };
+    listener.watch(&menu(0), None, 100);
+    listener.tracker.on_no_signal(listener.now);
+    listener.tracker.on_withheld_page();
+    assert_eq!(listener.tracker.poll(listener.now + Duration::from_secs(2)), [Announcement::SignalLost]);
 }
 
 #[test]

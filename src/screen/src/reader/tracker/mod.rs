@@ -120,8 +120,15 @@ impl Tracker {
         unread_since.take_if(|since| now - *changed_at >= REST_TIME || now - *since >= MAX_READ_DELAY)?;
         let [_, picture] = self.frame.clone()?;
         self.reading = Some((picture.clone(), now));
+        // Otherwise the older reading would come due, and count as the screen's last.
+        self.held = None;
         let ring = self.ring.filter(|it| it.fraction_inside(picture.size().to_rect()) == 1.0);
         Some(ring.map_or_else(|| picture.clone(), |ring| pixels::erase_ring(&picture, ring)))
+    }
+
+    /// Returns false if the last picture's text is no longer wanted.
+    pub fn awaits_page(&self) -> bool {
+        self.reading.is_some()
     }
 
     pub fn on_page(&mut self, page: OcrPage, now: Timestamp) -> Vec<Announcement> {
@@ -134,7 +141,7 @@ impl Tracker {
     /// Takes the place of [`on_page`](Self::on_page) if the text may not be said.
     pub fn on_withheld_page(&mut self) {
         let unsettled = self.unsettled.filter(|it| it.unread_since.is_some());
-        *self = Self { frame: self.frame.take(), unsettled, ..Self::default() };
+        *self = Self { frame: self.frame.take(), unsettled, signal: self.signal, ..Self::default() };
     }
 
     pub fn is_due(&self, now: Timestamp) -> bool {
@@ -162,6 +169,11 @@ impl Tracker {
 
     pub fn view(&self) -> Option<&View> {
         self.scene.as_ref().map(|it| &it.view)
+    }
+
+    /// Returns the pages whose text may yet be said.
+    pub fn pages(&self) -> impl Iterator<Item = &OcrPage> {
+        self.view().into_iter().chain(&self.held).map(|it| &*it.page)
     }
 
     pub fn selection(&self) -> Option<&SelectedItem> {
