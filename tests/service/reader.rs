@@ -65,7 +65,7 @@ async fn it_follows_a_menu_obeys_the_button_and_outlasts_a_restart() {
 }
 
 #[tokio::test]
-async fn a_denied_screen_is_not_read_if_the_list_is_strict() {
+async fn a_denied_screen_is_not_read_while_the_list_is_strict_and_a_pause_silences() {
     let (display, _terminal) = menu("Online banking");
     let service = Service::start(&display.source(), "[privacy]\nstrict = true").await;
     let is_denied = async || service.status().await["privacy"]["phrase"].as_str().map(drop);
@@ -78,4 +78,15 @@ async fn a_denied_screen_is_not_read_if_the_list_is_strict() {
     service.output(&["reader", "read-all"]).await;
     assert_eq!(events.next("announcement").await["text"], withheld);
     assert!(!service.ask("What is selected?").await.to_string().contains("Apples"));
+
+    service.output(&["reader", "rate", "300"]).await;
+    service.output(&["eyes", "deny", "--remove", "Online banking"]).await;
+    let title = events.next("announcement").await["text"].take();
+    assert!(title.as_str().unwrap().contains("banking"), "a setting must not restart the reader: {title}");
+    assert_eq!(events.next("selection").await["text"], "Apples");
+    service.output(&["eyes", "deny", "Plums"]).await;
+    hear(&mut events, withheld).await;
+    service.post("/api/pause", json!({})).await;
+    let silence = events.next("announcement").await;
+    assert_eq!((&silence["text"], &silence["interrupts"]), (&json!(""), &json!(true)));
 }

@@ -36,11 +36,13 @@ use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config::ReaderConfig;
 use base::events::EventBus;
-use base::evidence::{Audience, DenyCheck, Provenance};
+use base::evidence::{Audience, Denial, DenyCheck, Provenance};
 use base::messages::Messages;
+use base::privacy::CaptureEpoch;
 use button::PressSequence;
 use capture::CaptureError;
 use capture::screen_text::ScreenText;
+use ocr::OcrPage;
 use parking_lot::Mutex;
 use protocol::{Event, ReaderRequest, SelectedItem};
 use speech::{Cue, Utterance};
@@ -55,18 +57,15 @@ pub struct Reader {
     messages: Messages,
     events: EventBus,
     config: watch::Sender<ReaderConfig>,
-    commands: (mpsc::Sender<Command>, tokio::sync::Mutex<mpsc::Receiver<Command>>),
+    requests: (mpsc::Sender<ReaderRequest>, tokio::sync::Mutex<mpsc::Receiver<ReaderRequest>>),
     utterances: mpsc::Sender<Utterance>,
     /// Each utterance holds a receiver of this until it has been heard.
     speaking: watch::Sender<()>,
     presses: Mutex<PressSequence>,
-    /// What the reader has followed the selection to.
-    selected: Mutex<Option<SelectedItem>>,
-}
-
-enum Command {
-    Request(ReaderRequest),
-    Forget,
+    /// What the reader has followed the selection to, and the page that its text is from.
+    selected: Mutex<Option<(SelectedItem, Arc<OcrPage>)>>,
+    /// When this ends, the worker drops all that it has seen.
+    epoch: Mutex<CaptureEpoch>,
 }
 
 pub struct SelectionAnswer {
@@ -84,23 +83,25 @@ impl Reader {
         events: EventBus,
     ) -> (Arc<Self>, mpsc::Receiver<Utterance>) {
         let (utterances, to_speak) = mpsc::channel(MAX_QUEUED);
-        let (commands, to_handle) = mpsc::channel(MAX_QUEUED);
+        let (requests, to_handle) = mpsc::channel(MAX_QUEUED);
         let reader = Self {
             text,
             messages,
             events,
             config: watch::Sender::new(config),
-            commands: (commands, to_handle.into()),
+            requests: (requests, to_handle.into()),
             utterances,
             speaking: watch::Sender::default(),
             presses: Mutex::default(),
             selected: Mutex::default(),
+            epoch: Mutex::default(),
         };
         (Arc::new(reader), to_speak)
     }
 
+    /// The reader starts over only if `config` differs from the last.
     pub fn configure(&self, config: ReaderConfig) {
-        self.config.send_replace(config);
+        self.config.send_if_modified(|last| std::mem::replace(last, config) != *last);
     }
 
     pub fn is_on(&self) -> bool {
@@ -110,7 +111,7 @@ impl Reader {
     /// Reads the screen whenever the reader is on. This never ends.
     pub async fn run(&self) {
         let mut config = self.config.subscribe();
-        let mut commands = self.commands.1.lock().await;
+        let mut requests = self.requests.1.lock().await;
         loop {
             let ReaderConfig { enabled, screen } = config.borrow_and_update().clone();
             if !enabled {
@@ -120,7 +121,7 @@ impl Reader {
             self.events.publish(Event::Reader { enabled: true });
             self.announce(&[Announcement::Started], Cue::Interrupt);
             tokio::select! {
-                () = worker::run(self, screen.as_deref(), &mut commands) => {}
+                () = worker::run(self, screen.as_deref(), &mut requests) => {}
                 _ = config.changed() => {}
             }
             *self.selected.lock() = None;
@@ -140,22 +141,31 @@ impl Reader {
     }
 
     pub fn request(&self, request: ReaderRequest) {
-        self.send(Command::Request(request));
+        if self.is_on() {
+            let _ = self.requests.0.try_send(request);
+        }
     }
 
     /// Drops what the reader holds of earlier frames.
     pub fn forget(&self) {
-        self.send(Command::Forget);
+        self.epoch.lock().cancel();
+        *self.selected.lock() = None;
     }
 
     /// Says what is selected, whether or not the reader is on. Returns `None` unless that is clear.
     pub async fn selection(&self, audience: Audience) -> Result<Option<SelectionAnswer>, CaptureError> {
         let screen = self.config.borrow().screen.clone();
         let Some(latest) = self.text.latest_frame(screen.as_deref())? else { return Ok(None) };
-        // What was followed may be from an earlier frame, which the deny check does not cover.
+        let mut deny_check = latest.deny_check.clone();
+        // What was followed may be from an earlier frame, which that check does not cover.
         let followed = self.selected.lock().clone().filter(|_| audience == Audience::Owner);
         let item = match followed {
-            Some(item) => Some(item),
+            Some((item, page)) => {
+                let denial = self.text.deny_list.current().find_on(&page).map(|it| Denial::Phrase(it.into()));
+                let earlier = DenyCheck::lazy(std::future::ready(denial.map_or(Ok(()), Err)));
+                deny_check = DenyCheck::from_iter([&earlier, &deny_check]);
+                Some(item)
+            }
             None => {
                 let (page, frame) = (latest.read().await?.0, latest.frame.clone());
                 let marked = move || {
@@ -164,18 +174,18 @@ impl Reader {
                 run_blocking(marked).await?.map(|it| it.item)
             }
         };
-        let is_shown = self.text.deny_list.may_show(audience, &latest.deny_check).await.is_ok();
+        let is_shown = self.text.deny_list.may_show(audience, &deny_check).await.is_ok();
         Ok(item.filter(|_| is_shown).map(|item| SelectionAnswer {
             text: Words { messages: &self.messages, medium: Medium::Text }.item(&item),
             provenance: Provenance::from_screen_since(latest.frame.at),
-            deny_check: latest.deny_check,
+            deny_check,
         }))
     }
 
-    fn send(&self, command: Command) {
-        if self.is_on() {
-            let _ = self.commands.0.try_send(command);
-        }
+    fn silence(&self) {
+        self.speak(String::new(), Cue::Interrupt);
+        self.events
+            .publish_to(Audience::Owner, Event::Announcement { text: String::new(), interrupts: true });
     }
 
     /// The first announcement has this cue, and the others follow it.

@@ -1,5 +1,6 @@
 //! Gives the [`Tracker`] a screen's frames and their text, and passes on what it announces.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use base::blocking::{run_blocking, run_low_priority};
 use base::clock::Timestamp;
 use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
-use capture::deny_list::DenyMatcher;
+use capture::deny_list::{DenyList, DenyMatcher};
 use capture::{CaptureError, CaptureState, Screen};
 use devices::media::RawFrame;
 use futures_util::FutureExt;
@@ -22,7 +23,7 @@ use tokio_util::sync::DropGuard;
 
 use super::announcement::Announcement;
 use super::tracker::Tracker;
-use super::{Command, Reader, output};
+use super::{Reader, output};
 
 /// While the screen has not settled, the time is checked this often.
 const TICK: Duration = Duration::from_millis(10);
@@ -34,7 +35,7 @@ const BYTES_PER_PIXEL: usize = 12;
 
 type Reading = BoxFuture<'static, Result<(ScreenReader, OcrPage), CaptureError>>;
 
-/// The state between two pauses.
+/// The state between two pauses or erasures.
 struct Session<'a> {
     reader: &'a Reader,
     screen: &'a Screen,
@@ -43,6 +44,7 @@ struct Session<'a> {
     tracker: Arc<Mutex<Tracker>>,
     /// This is taken while it works.
     ocr: Option<ScreenReader>,
+    deny_list: Arc<DenyList>,
     deny_matcher: DenyMatcher,
     is_withheld: bool,
     compared_at: Timestamp,
@@ -51,19 +53,19 @@ struct Session<'a> {
     has_announced: bool,
 }
 
-pub async fn run(reader: &Reader, screen: Option<&str>, commands: &mut mpsc::Receiver<Command>) {
+pub async fn run(reader: &Reader, screen: Option<&str>, requests: &mut mpsc::Receiver<ReaderRequest>) {
     let capture = &reader.text.capture;
     let Ok(screen) = capture.named_or_first(screen) else { return std::future::pending().await };
     let mut changes = screen.changes();
     loop {
-        *reader.selected.lock() = None;
         let Ok(epoch) = capture.epoch() else {
             tokio::select! {
                 _ = changes.changed() => {}
-                _ = commands.recv() => {}
+                _ = requests.recv() => {}
             }
             continue;
         };
+        *reader.epoch.lock() = epoch.clone();
         let session = Session {
             reader,
             screen,
@@ -71,13 +73,17 @@ pub async fn run(reader: &Reader, screen: Option<&str>, commands: &mut mpsc::Rec
             _stop_reading: (*epoch).clone().drop_guard(),
             tracker: Arc::default(),
             ocr: None,
+            deny_list: reader.text.deny_list.current(),
             deny_matcher: DenyMatcher::default(),
             is_withheld: false,
             compared_at: Timestamp::default(),
             announced_at: Timestamp::now(),
             has_announced: false,
         };
-        if let Some(Err(error)) = epoch.run_until_cancelled(session.run(commands)).await {
+        let ended = epoch.run_until_cancelled(session.run(requests)).await;
+        *reader.selected.lock() = None;
+        reader.silence();
+        if let Some(Err(error)) = ended {
             tracing::warn!("the screen reader starts over: {error}");
             tokio::time::sleep(RETRY_DELAY).await;
         }
@@ -85,8 +91,7 @@ pub async fn run(reader: &Reader, screen: Option<&str>, commands: &mut mpsc::Rec
 }
 
 impl Session<'_> {
-    /// Returns when the frames so far are to be forgotten.
-    async fn run(mut self, commands: &mut mpsc::Receiver<Command>) -> Result<(), CaptureError> {
+    async fn run(mut self, requests: &mut mpsc::Receiver<ReaderRequest>) -> Result<Infallible, CaptureError> {
         let mut changes = self.screen.changes();
         changes.mark_changed();
         let mut memory = self.reader.text.capture.budget.charge(0);
@@ -95,10 +100,12 @@ impl Session<'_> {
             let is_busy = self.tracker.lock().is_busy();
             tokio::select! {
                 biased;
-                Some(command) = commands.recv() => match command {
-                    Command::Request(request) => self.answer(request),
-                    Command::Forget => return Ok(()),
-                },
+                Some(request) = requests.recv() => {
+                    self.follow_deny_list();
+                    self.answer(request);
+                    // A tracker that has started over needs the frame again.
+                    changes.mark_changed();
+                }
                 Some(read) = OptionFuture::from(reading.as_mut()) => {
                     reading = None;
                     let (ocr, page) = read?;
@@ -107,6 +114,7 @@ impl Session<'_> {
                 }
                 _ = changes.changed() => {
                     memory.resize(BYTES_PER_PIXEL * self.screen.pixels());
+                    self.follow_deny_list();
                     self.on_change().await?;
                 }
                 () = tokio::time::sleep(TICK), if is_busy => {}
@@ -123,10 +131,7 @@ impl Session<'_> {
         match self.screen.latest() {
             Ok(Some(frame)) => return self.on_frame(frame).await,
             Ok(None) | Err(CaptureState::Live | CaptureState::Paused) => {}
-            Err(CaptureState::Suspended(_)) => {
-                *self.tracker.lock() = Tracker::default();
-                self.say_withheld();
-            }
+            Err(CaptureState::Suspended(_)) => self.withhold_all(),
             Err(CaptureState::Off | CaptureState::Fault(_)) => {
                 self.tracker.lock().on_no_signal(Timestamp::now())
             }
@@ -160,6 +165,9 @@ impl Session<'_> {
     }
 
     async fn on_page(&mut self, page: OcrPage) -> Result<(), CaptureError> {
+        if !self.tracker.lock().awaits_page() {
+            return Ok(());
+        }
         let list = self.reader.text.deny_list.current();
         if list.hides_from(Audience::Owner) && self.deny_matcher.check(&list, &page).is_some() {
             self.tracker.lock().on_withheld_page();
@@ -168,6 +176,25 @@ impl Session<'_> {
         }
         self.is_withheld = false;
         self.step(move |tracker, now| Ok(tracker.on_page(page, now))).await
+    }
+
+    /// A new list may deny what has been read, or allow what has been withheld. Then the next frame is read afresh.
+    fn follow_deny_list(&mut self) {
+        let list = self.reader.text.deny_list.current();
+        if Arc::ptr_eq(&std::mem::replace(&mut self.deny_list, Arc::clone(&list)), &list) {
+            return;
+        }
+        let is_denied = list.hides_from(Audience::Owner)
+            && self.tracker.lock().pages().any(|it| list.find_on(it).is_some());
+        if is_denied || self.is_withheld {
+            self.withhold_all();
+        }
+    }
+
+    fn withhold_all(&mut self) {
+        *self.tracker.lock() = Tracker::default();
+        self.compared_at = Timestamp::default();
+        self.say_withheld();
     }
 
     fn say_withheld(&mut self) {
@@ -184,7 +211,10 @@ impl Session<'_> {
     ) -> Result<(), CaptureError> {
         let tracker = Arc::clone(&self.tracker);
         let mut announcements = run_blocking(move || work(&mut tracker.lock(), Timestamp::now())).await?;
-        *self.reader.selected.lock() = self.tracker.lock().selection().cloned();
+        *self.reader.selected.lock() = {
+            let tracker = self.tracker.lock();
+            tracker.selection().cloned().zip(tracker.view().map(|it| Arc::clone(&it.page)))
+        };
         let Some(first) = announcements.first_mut() else { return Ok(()) };
         if let Announcement::Flood { count, .. } = first {
             *count = self.rows_shown_since(self.announced_at).max(*count);
@@ -208,7 +238,7 @@ impl Session<'_> {
     fn answer(&self, request: ReaderRequest) {
         let tracker = self.tracker.lock();
         let announcements = match request {
-            ReaderRequest::Silence => return self.reader.speak(String::new(), Cue::Interrupt),
+            ReaderRequest::Silence => return self.reader.silence(),
             _ if self.is_withheld => vec![Announcement::Withheld],
             ReaderRequest::Repeat => tracker.repeat(),
             ReaderRequest::Spell => tracker.repeat().into_iter().take(1).map(Announcement::spelled).collect(),
