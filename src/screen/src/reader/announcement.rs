@@ -29,6 +29,7 @@ pub enum Announcement {
     SignalBack,
     /// The screen is on the deny list, or the computer is locked.
     Withheld,
+    Paused,
     Started,
     Stopped,
 }

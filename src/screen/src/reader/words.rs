@@ -45,6 +45,7 @@ impl Words<'_> {
             Announcement::SignalLost => say("reader-signal-lost"),
             Announcement::SignalBack => say("reader-signal-back"),
             Announcement::Withheld => say("reader-withheld"),
+            Announcement::Paused => say("button-still-paused"),
             Announcement::Started => say("reader-started"),
             Announcement::Stopped => say("reader-stopped"),
         }

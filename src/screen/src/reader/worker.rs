@@ -59,9 +59,12 @@ pub async fn run(reader: &Reader, screen: Option<&str>, requests: &mut mpsc::Rec
     let mut changes = screen.changes();
     loop {
         let Ok(epoch) = capture.epoch() else {
-            tokio::select! {
-                _ = changes.changed() => {}
-                _ = requests.recv() => {}
+            reader.announce(&[Announcement::Paused], Cue::Follow);
+            while capture.is_paused() {
+                tokio::select! {
+                    _ = changes.changed() => {}
+                    _ = requests.recv() => reader.announce(&[Announcement::Paused], Cue::Interrupt),
+                }
             }
             continue;
         };
@@ -241,6 +244,7 @@ impl Session<'_> {
             ReaderRequest::Silence => return self.reader.silence(),
             _ if self.is_withheld => vec![Announcement::Withheld],
             ReaderRequest::Repeat => tracker.repeat(),
+            _ if self.screen.has_signal() == Some(false) => vec![Announcement::SignalLost],
             ReaderRequest::Spell => tracker.repeat().into_iter().take(1).map(Announcement::spelled).collect(),
             ReaderRequest::ReadAll => {
                 self.reader.presses.lock().start_over();
