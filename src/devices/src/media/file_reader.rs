@@ -101,7 +101,9 @@ impl Track {
     fn start(path: &Path, id: TrackId) -> Result<Self, VideoError> {
         // Blocks of sound are small, and handing over each by itself would cost more than decoding it.
         let max_buffers = if id == TrackId::Video { 2 } else { 256 };
-        Ok(Self { file: FileTrack::start(path, id, max_buffers)?, has_delivered: false, error: None })
+        let file = FileTrack::build(path, id, max_buffers)?;
+        // An error may come this soon or later, and either way is the first result.
+        Ok(Self { error: file.pipeline.play().err(), file, has_delivered: false })
     }
 
     fn pull(&mut self) -> Result<Option<gst::Sample>, VideoError> {

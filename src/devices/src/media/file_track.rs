@@ -49,8 +49,8 @@ pub(crate) struct FileTrack {
 }
 
 impl FileTrack {
-    /// `max_buffers` bounds what is decoded ahead of the reader.
-    pub fn start(path: &Path, id: TrackId, max_buffers: u32) -> Result<Self, VideoError> {
+    /// Its pipeline is still to be played. `max_buffers` bounds what is decoded ahead of the reader.
+    pub fn build(path: &Path, id: TrackId, max_buffers: u32) -> Result<Self, VideoError> {
         let hertz = SampleRate::INPUT.hertz();
         let convert = match id {
             TrackId::Video => UPRIGHT_VIDEO.into(),
@@ -73,7 +73,6 @@ impl FileTrack {
         if id == TrackId::Video {
             watch_for_repeats(&decoder, Arc::clone(&contents));
         }
-        pipeline.play()?;
         Ok(Self { output: pipeline.element("output"), pipeline, contents })
     }
 

@@ -26,14 +26,16 @@ pub fn link_file(path: &Path, demuxer: &gst::Bin) -> Result<(), VideoError> {
     let file = gst::ElementFactory::make("filesrc").property("location", path).build()?;
     let source = gst::Bin::new();
     source.add(&file)?;
-    let output = gst::GhostPad::builder_with_target(&pad(&file, "src"))?.getrange_function(
-        move |output, parent, offset, _, size| match gst::ProxyPad::getrange_default(
-            output, parent, offset, size,
-        ) {
-            Err(gst::FlowError::Eos) if is_ffmpeg.load(Ordering::Relaxed) => Err(gst::FlowError::CustomError),
-            read => read.map(gst::PadGetRangeSuccess::NewBuffer),
-        },
-    );
+    let output = gst::GhostPad::builder_with_target(&pad(&file, "src"))?;
+    let output = output.getrange_function(move |output, parent, offset, given, size| {
+        match (gst::ProxyPad::getrange_default(output, parent, offset, size), given) {
+            (Err(gst::FlowError::Eos), _) if is_ffmpeg.load(Ordering::Relaxed) => {
+                Err(gst::FlowError::CustomError)
+            }
+            (read, None) => read.map(gst::PadGetRangeSuccess::NewBuffer),
+            (read, Some(given)) => fill(given, &read?).map(|()| gst::PadGetRangeSuccess::FilledBuffer),
+        }
+    });
     source.add_pad(&output.build())?;
     demuxer.parent().and_downcast::<gst::Bin>().expect("it is in a pipeline").add(&source)?;
     Ok(source.link(demuxer)?)
@@ -97,6 +99,15 @@ fn restore_times(decoder: &gst::Element) {
         }
         gst::PadProbeReturn::Ok
     });
+}
+
+/// Fills the buffer that a demuxer such as Ogg's brings along. The bindings would, but panic on a short read.
+fn fill(given: &mut gst::BufferRef, read: &gst::Buffer) -> Result<(), gst::FlowError> {
+    let bytes =
+        read.map_readable().ok().filter(|bytes| bytes.len() <= given.size()).ok_or(gst::FlowError::Error)?;
+    given.set_size(bytes.len());
+    given.set_offset(read.offset());
+    given.copy_from_slice(0, &bytes).map_err(|_| gst::FlowError::Error)
 }
 
 fn edit_caps(pad: &gst::Pad, edit: impl Fn(&mut gst::StructureRef) + Send + Sync + 'static) {

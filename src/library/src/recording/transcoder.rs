@@ -70,7 +70,7 @@ impl Transcoder {
             ))
         };
         let unknown = || RecordingError::Unplayable("it is not a video file of any known format".into());
-        let mut input = FileReader::open(file).map_err(|_| unknown())?;
+        let mut input = FileReader::open(file)?;
         let first = input
             .next_frame()
             .map_err(|error| if input.is_recognised() { unreadable(&error) } else { unknown() })?;
@@ -162,7 +162,7 @@ impl Transcoder {
         }
         let sound_end = if next_sound.is_some() { end + STILL_INTERVAL } else { self.sound.end() };
         let held_until = sound_end.max(repeats_until.min(end + STILL_INTERVAL));
-        if held_until - end > MAX_PADDING {
+        if sound_end - end > MAX_PADDING || repeats_until > end {
             self.current_interval.end = held_until;
             return Ok(true);
         }

@@ -109,7 +109,8 @@ impl FilePass {
             return Err(missing(&"not a file"));
         }
         std::fs::File::open(path).map_err(|error| missing(&error))?;
-        let track = FileTrack::start(path, TrackId::Video, 1).map_err(|error| unplayable(path, error))?;
+        let track = FileTrack::build(path, TrackId::Video, 1).map_err(|error| unplayable(path, error))?;
+        track.pipeline.play().map_err(|error| unplayable(path, error))?;
         Ok(Self { track, colour: TrueColour::default(), anchor: None })
     }
 

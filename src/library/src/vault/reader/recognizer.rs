@@ -21,7 +21,7 @@ const MAX_NETWORK_PIXELS: usize = 3840 * 2400;
 const MIN_SIDE: u32 = 16;
 /// With fewer doubtful words than this, a figure is a photograph or a drawing, and not a poor scan.
 const MIN_SCAN_WORDS: usize = 12;
-/// Text with shorter lines than this may be a table that was read by columns.
+/// A shorter line than this may be a cell of a table that was read by columns.
 const MIN_PROSE_WORDS: usize = 7;
 
 /// What the networks that read screens make of a picture.
@@ -134,9 +134,11 @@ impl Recognizer {
         picture: &GrayImage,
         layout: &mut Layout,
     ) -> Result<Content, DocumentError> {
-        let is_short = |line: &&str| (1..MIN_PROSE_WORDS).contains(&line.split_whitespace().count());
+        let may_be_cells = |line: &&str| {
+            (1..MIN_PROSE_WORDS).contains(&line.split_whitespace().count()) || line.contains(char::is_numeric)
+        };
         let lines = text.lines().filter(|line| !line.trim().is_empty()).count();
-        if lines < 4 || 3 * text.lines().filter(is_short).count() < lines {
+        if lines < 4 || 3 * text.lines().filter(may_be_cells).count() < lines {
             return Ok(text.into());
         }
         let reading = self.read_lines(picture)?;

@@ -132,7 +132,11 @@ impl<'a> Grid<'a> {
         if self.is_centred && !self.has_padding || is_under_merged_cell {
             return is_partial && (top + height / 4 < bottom && (is_lone || wraps) || wraps && is_lower_case);
         }
-        is_lone || wraps && (self.has_padding || is_partial)
+        let begins_next_row = || {
+            let overlaps = |line: &Line| line.area.y > top + height / 4 && line.area.y < top + 3 * height / 4;
+            self.is_centred && top >= bottom && self.band.rows.iter().flatten().any(overlaps)
+        };
+        is_lone && !begins_next_row() || wraps && (self.has_padding || is_partial)
     }
 }
 

@@ -91,9 +91,14 @@ impl Line {
 
 /// Adds the next line of a paragraph, and mends a word that was hyphenated.
 pub fn push_line(text: &mut String, line: &str, separator: char) {
-    let is_hyphenated =
-        text.strip_suffix(['-', '\u{ad}']).is_some_and(|it| it.ends_with(char::is_alphabetic));
-    if is_hyphenated && line.starts_with(char::is_lowercase) {
+    let last = text
+        .strip_suffix(['-', '\u{ad}'])
+        .and_then(|it| it.chars().next_back())
+        .filter(|it| it.is_alphabetic());
+    let goes_on = |last: char| {
+        line.starts_with(|next: char| next.is_lowercase() || next.is_uppercase() && last.is_uppercase())
+    };
+    if last.is_some_and(goes_on) {
         text.pop();
     } else if needs_space(text, line) {
         text.push(separator);

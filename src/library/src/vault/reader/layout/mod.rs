@@ -18,6 +18,7 @@ use band::Band;
 use grid::Grid;
 pub use line::{Line, Word, is_private, is_right_to_left};
 use protocol::Rect;
+pub use tight_cells::separate_tight_cells;
 
 use super::content::Content;
 use super::table::Table;
@@ -57,7 +58,7 @@ impl Layout {
             |line: &Line| heights.len() <= MAX_LINES && line.area.height <= 3 * heights[heights.len() / 2];
         let (lines, others) = lines.into_iter().partition(is_in_a_row);
         let mut page = Page { lines: others, tables: Vec::new() };
-        page.search(tight_cells::separate(lines));
+        page.search(lines);
         self.carry_header(&mut page);
         page.into_content()
     }
@@ -84,13 +85,7 @@ impl Layout {
 
 impl Page {
     fn search(&mut self, lines: Vec<Line>) {
-        for mut band in band::bands(lines) {
-            if let [row] = &mut band.rows[..] {
-                let mut joined = row.remove(0);
-                row.drain(..).for_each(|line| joined.extend(line));
-                self.lines.push(joined);
-                continue;
-            }
+        for band in band::bands(lines) {
             let grid = Grid::new(&band);
             match (0..band.columns.len()).find(|&column| grid.is_prose(column)) {
                 Some(column) => self.search_around(band, column),
@@ -111,10 +106,15 @@ impl Page {
         parts.into_iter().for_each(|part| self.search(part));
     }
 
-    /// A table of one row is kept too, since a label and its value belong together.
+    /// A single row becomes one line, which keeps a label with its value.
     fn add_table(&mut self, mut band: Band) {
         let below = Grid::new(&band).count_lines_below().min(band.rows.len() - 1);
         self.lines.extend(band.rows.drain(band.rows.len() - below..).flatten());
+        if let [row] = &mut band.rows[..] {
+            let mut joined = row.remove(0);
+            row.drain(..).for_each(|line| joined.extend(line));
+            return self.lines.push(joined);
+        }
         let grid = Grid::new(&band);
         let lines = || band.rows.iter().flatten();
         self.tables.push(PlacedTable {

@@ -70,7 +70,7 @@ E412                                    K75
     let expected = "E410 | The fan in its bay has stopped and was reset to no avail | K73
 E411 | The pump is leaking badly | K74
 E412 | The disk in its bay is too hot and must be changed | K75";
-    assert_eq!(Layout::default().arrange(lines).to_string().trim(), expected);
+    assert_eq!(Layout::default().arrange(separate_tight_cells(lines)).to_string().trim(), expected);
 }
 
 #[test]

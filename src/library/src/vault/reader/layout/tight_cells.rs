@@ -12,7 +12,8 @@ const TOLERANCE: u32 = 1;
 /// An edge is looked for within this many heights above and below.
 const REACH: u32 = 6;
 
-pub fn separate(lines: Vec<Line>) -> Vec<Line> {
+/// The places must be exact, which those from OCR are not.
+pub fn separate_tight_cells(lines: Vec<Line>) -> Vec<Line> {
     let after_odd_gaps = Vec::from_iter(lines.iter().map(words_after_odd_gaps));
     // The start of a line counts double.
     let mut edges = Vec::from_iter(lines.iter().flat_map(|line| [line.area; 2]));

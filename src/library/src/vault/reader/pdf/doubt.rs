@@ -13,7 +13,7 @@ use crate::vault::reader::layout::{Line, is_private};
 /// In the languages of the Latin script, at least these shares of the letters are among these.
 const USUAL_LETTERS: [(&str, f32); 2] = [("aeiouy", 0.36), ("aeinorstlu", 0.62)];
 /// A share that is short by this many standard deviations is no accident.
-const MAX_DEVIATIONS: f32 = 2.5;
+const MAX_DEVIATIONS: f32 = 3.0;
 /// Less text than this tells nothing.
 const MIN_CHARACTERS: usize = 16;
 /// OCR gets at least this much of a true line right.
@@ -24,7 +24,9 @@ pub fn is_gibberish(text: &str) -> bool {
     let tokens = || text.split_whitespace();
     let length: usize = tokens().map(str::len).sum();
     let odd: usize = tokens().filter(|token| is_odd(token)).map(str::len).sum();
-    let letters = String::from_iter(text.nfd().filter(char::is_ascii_alphabetic)).to_ascii_lowercase();
+    let words = tokens().filter(|token| !token.contains(|it: char| it.is_ascii_digit() || it == '_'));
+    let letters = String::from_iter(words.flat_map(|word| word.nfd()).filter(char::is_ascii_alphabetic))
+        .to_ascii_lowercase();
     let is_rare = |&(usual, share): &(&str, f32)| {
         let (count, found) =
             (letters.len() as f32, letters.chars().filter(|&it| usual.contains(it)).count() as f32);
@@ -57,17 +59,17 @@ pub fn is_contradicted(line: &Line, read: &[Line]) -> bool {
         && strsim::normalized_levenshtein(&claimed, &found) < MIN_SIMILARITY
 }
 
+/// A wrong mapping may turn the spaces into signs, or another script into accented letters.
 fn is_odd(token: &str) -> bool {
-    let core = token.trim_matches(|it: char| it.is_ascii_punctuation());
-    let count = |test: fn(char) -> bool| core.chars().filter(|&it| test(it)).count();
-    let signs = count(|it| "!\"#$%&*+;<=>?[\\]^`{|}~".contains(it));
-    let accented = count(|it| ('\u{80}'..='\u{ff}').contains(&it));
-    let has_capital_inside =
-        core.chars().zip(core.chars().skip(1)).any(|(a, b)| a.is_lowercase() && b.is_uppercase());
+    let joins_words = |three: &[u8]| {
+        three[0].is_ascii_alphabetic()
+            && b"!\"#$%&*+;?@^`~".contains(&three[1])
+            && three[2].is_ascii_alphabetic()
+    };
+    let accented = token.chars().filter(|it| ('\u{80}'..='\u{ff}').contains(it)).count();
     token.contains(is_void)
-        || signs > 0
-        || accented > 2 && 2 * accented > count(|_| true)
-        || has_capital_inside
+        || token.as_bytes().windows(3).any(joins_words)
+        || accented > 2 && 2 * accented > token.chars().count()
 }
 
 fn is_void(character: char) -> bool {
@@ -88,6 +90,7 @@ mod tests {
             "Najemca zobowiązuje się płacić czynsz do piątego dnia każdego miesiąca.",
             "Die Schlüsselübergabe erfolgt frühestens am 1. März um 14:30 Uhr.",
             "Договор аренды квартиры заключён на один год.",
+            "<glob pattern=\"*.diff\"/> errorDescription 4d 49 4d ALIAS_LIST_OFFSET",
             "E410 12.50 K7300 2028-09-30 4,200",
         ] {
             assert!(!is_gibberish(text), "{text}");

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use protocol::{Rect, Size};
 
 use crate::vault::reader::content::{Content, Script};
-use crate::vault::reader::layout::{Line, Word, is_right_to_left};
+use crate::vault::reader::layout::{Line, Word, is_right_to_left, separate_tight_cells};
 
 /// Places are given in pixels of a page whose longer side has this many. That is 256 dpi on A4.
 pub const PAGE_SIDE: u32 = 3000;
@@ -41,7 +41,7 @@ pub fn parse(table: &str, wanted: &RangeInclusive<u32>) -> Vec<Vec<Line>> {
         }
     }
     end_line(&mut words, &mut pages, false);
-    pages
+    pages.into_iter().map(separate_tight_cells).collect()
 }
 
 /// The levels are 1 for a page, 3 for a paragraph, 4 for a line and 5 for a word.

@@ -30,9 +30,9 @@ use crate::vault::DocumentError;
 const PAGES_PER_RUN: u32 = 40;
 const TAIL_BYTES: u64 = 64 << 10;
 const LINES_PER_CHECK: usize = 2;
-/// Once this many pages in a row have passed their check, the layer is trusted unless it is gibberish.
+/// Once this many pages in a row have passed their check, only a page that is gibberish as a whole is checked.
 const MAX_ROUTINE_CHECKS: u32 = 2;
-/// Some true text looks like gibberish, such as code, so that is not checked for ever either.
+/// Some true text looks like gibberish, such as a list of codes, so that is not checked for ever either.
 const MAX_CHECKS: u32 = 12;
 
 /// An iterator over the content of each page.
@@ -156,14 +156,13 @@ impl<'a> PdfPages<'a> {
         let text = |lines: &[Line]| Vec::from_iter(lines.iter().map(Line::text)).join(" ");
         let paragraphs = lines.chunk_by(|a, b| a.paragraph == b.paragraph);
         let mut suspects = Vec::from_iter(lines.iter().filter(|line| doubt::is_meaningless(line)));
-        if self.passed_checks < MAX_CHECKS {
+        let (whole, is_early) = (text(lines), self.passed_checks < MAX_ROUTINE_CHECKS);
+        let is_gibberish = self.passed_checks < MAX_CHECKS && doubt::is_gibberish(&whole);
+        if is_early || is_gibberish {
             suspects.extend(paragraphs.filter(|it| doubt::is_gibberish(&text(it))).flatten());
-            let whole = text(lines);
-            let is_routine =
-                self.passed_checks < MAX_ROUTINE_CHECKS && (is_mismatched || doubt::is_foreign(&whole));
-            if suspects.is_empty() && (is_routine || doubt::is_gibberish(&whole)) {
-                suspects.extend(lines);
-            }
+        }
+        if suspects.is_empty() && (is_gibberish || is_early && (is_mismatched || doubt::is_foreign(&whole))) {
+            suspects.extend(lines);
         }
         suspects.sort_by_key(|line| std::cmp::Reverse(line.area.width / line.area.height.max(1)));
         suspects.truncate(LINES_PER_CHECK);
