@@ -51,8 +51,10 @@ export class Conversation {
 
   /** `frame` names the held frame that the question is about. */
   async ask(message, frame) {
-    const { request_id: id } = await api.post("/api/chat", { message, frame, wait: false });
+    // The tab names the request itself, since a reload may come before the reply. Plain HTTP has no `randomUUID`.
+    const id = [...crypto.getRandomValues(new BigUint64Array(2))].map((part) => part.toString(36)).join("");
     sessionStorage.setItem(STORAGE_KEY, JSON.stringify([...ownRequests(), id].slice(-MAX_OWN_REQUESTS)));
+    await api.post("/api/chat", { request_id: id, message, frame, wait: false });
     this.#update(() => this.#turn(id).setQuestion(message));
   }
 
