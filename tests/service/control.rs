@@ -205,7 +205,7 @@ async fn a_secret_is_stored_nowhere_and_a_keyboard_alone_has_no_pointer() {
 }
 
 #[tokio::test]
-async fn with_no_back_end_a_task_can_look_and_fails_at_its_first_action_whatever_its_model_would_say() {
+async fn with_no_back_end_a_task_can_look_and_fails_once_it_acts_whatever_its_model_says() {
     if std::fs::exists("/dev/hidg0").unwrap() {
         return std::io::stderr().write_all(b"skipped: this machine has a USB gadget\n").unwrap();
     }

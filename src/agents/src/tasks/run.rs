@@ -31,7 +31,8 @@ struct RunState {
     began: Timestamp,
     stopped_since: Option<Timestamp>,
     pause: Option<WaitReason>,
-    refusal: Option<String>,
+    /// The result with which the task fails, and how many of its actions were refused so.
+    refusal: Option<(String, u32)>,
 }
 
 impl std::fmt::Debug for TaskRun {
@@ -54,7 +55,7 @@ impl TaskRun {
 
     /// Waits for a cancel or a steer. A steer is returned again until it is marked as applied.
     pub async fn interruption(&self) -> Interruption {
-        if self.state.lock().refusal.is_some() {
+        if matches!(self.state.lock().refusal, Some((_, 2..))) {
             return Interruption::Cancel;
         }
         self.tasks.until(TaskTable::interruption).await
@@ -80,9 +81,10 @@ impl TaskRun {
         self.state.lock().pause.take()
     }
 
-    /// Fails the task with `result` once the current call has its result, whatever the model would do next.
+    /// Fails the task with `result`, whatever its model says. It may still look, and ends if it is refused again.
     pub fn refuse(&self, result: String) {
-        self.state.lock().refusal = Some(result);
+        let refusal = &mut self.state.lock().refusal;
+        *refusal = Some((result, 1 + refusal.as_ref().map_or(0, |(_, count)| *count)));
     }
 
     pub fn messages(&self) -> Messages {
@@ -137,7 +139,8 @@ impl TaskRun {
     }
 
     pub async fn end(self, outcome: RunOutcome) {
-        let outcome = self.state.lock().refusal.clone().map_or(outcome, RunOutcome::Failed);
+        let outcome =
+            self.state.lock().refusal.take().map_or(outcome, |(result, _)| RunOutcome::Failed(result));
         self.tasks.change(|table| table.end_run(self.id, outcome));
         self.tasks.flush_or_log().await;
     }
