@@ -58,20 +58,30 @@ def test_changes_that_pile_up_start_capture_once_in_the_last_mode(rig: Rig, box:
     box.systemctl("stop")  # It may have taken its own freeze for a stall of the encoder.
 
 
+def await_upright(box: Box, picture: Image.Image, rotation: int) -> None:
+    # Asking for frames meanwhile would take the emulated processor from the OCR.
+    eventually(f"a turn of {rotation}", lambda: box.screen()["rotation"] == rotation)
+    eventually("the upright picture", lambda: pictures.are_similar(picture, box.frame()))
+
+
 def test_a_turned_desktop_is_shown_upright_and_so_is_the_firmware_after_it(
     rig: Rig, box: Box
 ) -> None:
-    def await_shown(picture: Image.Image) -> None:
-        eventually("the upright picture", lambda: pictures.are_similar(picture, box.frame()))
-
-    desktop = pictures.message(NOTICE, pictures.Mode(pictures.HD.height, pictures.HD.width))
-    rig.show(desktop.transpose(Image.Transpose.ROTATE_90))
-    await_shown(desktop)
-    assert box.screen()["rotation"] == 90
-    assert box.encoder_starts()[-1] == f"{rig.hardware_encoder}, fed by copy"
+    desktop = pictures.message(NOTICE)
+    rig.show(desktop.transpose(Image.Transpose.ROTATE_180))
+    await_upright(box, desktop, 180)
     assert "Keep your passport ready" in box.ask("What is on the screen?")["response"]
 
-    firmware = pictures.message("Press DEL to enter setup", pictures.HD)
+    firmware = pictures.message("Press DEL to enter setup")
     rig.show(firmware)
-    await_shown(firmware)
+    await_upright(box, firmware, 0)
     assert box.encoder_starts()[-1] == f"{rig.hardware_encoder}, fed by DMABUF"
+
+
+def test_a_portrait_desktop_goes_through_the_hardware_encoder(rig: Rig, box: Box) -> None:
+    desktop = pictures.message(NOTICE, pictures.Mode(pictures.HD.height, pictures.HD.width))
+    rig.show(desktop.transpose(Image.Transpose.ROTATE_90))
+    with box.configured("[[screen]]\nrotate = 90"):
+        box.await_frames(1)
+        await_upright(box, desktop, 90)
+        assert box.encoder_starts() == [f"{rig.hardware_encoder}, fed by copy"]
