@@ -233,13 +233,11 @@ async fn a_german_question_goes_through_whisper_and_is_answered_aloud_in_german(
     println!("\n> {}\n{answer}\n(read back as:{read_back})", heard["text"]);
     assert_eq!(words(heard["text"].as_str().unwrap()), words(SPOKEN));
     assert!(answer.starts_with(&format!("\"{SHOWN}\"\nErschienen vor ")), "{answer}");
-    // Whisper is not told the language, so it writes these only if the voice is German.
-    let understood = words(&read_back);
-    assert!(
-        ["gefunden", "kein", "modell", "eingerichtet"]
-            .iter()
-            .all(|word| understood.contains(&(*word).into()))
-    );
+    // Whisper is not told the language, so it writes these only if the voice is German. It misspells longer words.
+    let understood = words(&read_back).join(" ");
+    for phrase in ["wurde nicht gefunden", "es ist kein"] {
+        assert!(understood.contains(phrase), "{phrase}");
+    }
 }
 
 #[tokio::test]
