@@ -86,7 +86,7 @@ async fn colours_and_shape_are_true_in_every_format() {
         ),
         (stripes("a.gif", "split[a][b];[a]palettegen[p];[b][p]paletteuse", ""), (128, 64)),
         (stripes("a.mov", "null", "-c:v qtrle"), (128, 64)),
-        (stripes("a.ogv", "format=yuv420p", "-q:v 10"), (128, 64)),
+        (stripes("a.ogv", "format=yuv420p", "-q:v 10 -g 1"), (128, 64)),
         (stripes("a.avi", "format=yuvj422p", "-c:v mjpeg -q:v 2"), (128, 64)),
         (stripes("interlaced.ts", "format=yuv420p,setfield=tff", "-flags +ildct+ilme -q:v 2"), (128, 64)),
     ];

@@ -106,6 +106,7 @@ fn link_track(demuxer: &gst::Bin, decoder: &gst::Bin, id: TrackId) -> Arc<Mutex<
     let contents = Arc::<Mutex<Contents>>::default();
     let offered_sounds = Arc::<Mutex<usize>>::default();
     let input = decoder.static_pad("sink").expect("decodebin has that pad");
+    let wanted = input.clone();
     let (found, offered) = (Arc::clone(&contents), Arc::clone(&offered_sounds));
     demuxer.connect_pad_added(move |_, pad| {
         let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
@@ -124,7 +125,13 @@ fn link_track(demuxer: &gst::Bin, decoder: &gst::Bin, id: TrackId) -> Arc<Mutex<
             let _ = pad.link(&input);
         }
     });
-    demuxer.connect_no_more_pads(move |_| *offered_sounds.lock() = 0);
+    demuxer.connect_no_more_pads(move |demuxer| {
+        *offered_sounds.lock() = 0;
+        // A short file would be read to its end before the demuxer noticed that nothing takes its data.
+        if !wanted.is_linked() {
+            gst::element_error!(demuxer, gst::StreamError::WrongType, ("it has no such track"));
+        }
+    });
     let found = Arc::clone(&contents);
     demuxer.connect("unknown-type", false, move |arguments| {
         let is_sound = arguments[2].get::<gst::Caps>().is_ok_and(|caps| media_type(&caps) == "audio");
