@@ -47,6 +47,7 @@ fn filled_in() -> String {
         ("token", "plank-oboe-tundra-vivid"),
         ("ssh_key", KEY),
         ("time_zone", "europe/berlin"),
+        ("reader.enabled", "true"),
     ];
     values.iter().fold(TEMPLATE.into(), |text: String, (key, value)| {
         text.replace(&format!("\n{key} ="), &format!("\n{key} = {value}"))
@@ -67,7 +68,7 @@ async fn the_template_is_applied_however_notepad_saves_it() {
     for (name, bytes) in saved {
         let card = Card::new();
         let report = card.boot_with(name, bytes).await;
-        assert_eq!((report.taken.len(), report.problems), (8, vec![]));
+        assert_eq!((report.taken.len(), report.problems), (9, vec![]));
 
         let wifi = card.read("wpa_supplicant.conf");
         let config = card.settings.config();
@@ -76,6 +77,7 @@ async fn the_template_is_applied_however_notepad_saves_it() {
         let zone = fs::read_link(card.folder.path().join("localtime")).unwrap();
         assert_eq!(zone, Path::new("/usr/share/zoneinfo/Europe/Berlin"));
         assert_eq!(config.http.token.unwrap().expose(), "plank-oboe-tundra-vivid");
+        assert!(config.reader.enabled);
         assert!(card.read("data/settings.toml").contains("sk-of-the-host"));
 
         assert!(card.read(name).replace("#> Taken in.\r\n", "").ends_with(TEMPLATE), "{}", card.read(name));
