@@ -50,12 +50,13 @@ def test_its_text_holds_16_mib(service: Service) -> None:
         ("longer.txt", text + b"And a little more"),
         ("longest.txt", text * 6),
         ("longer.html", b"<html><p>" + text * 2),
+        ("longest.html", b"<html><p>" + text * 6),
         ("swollen.docx", documents.docx(WORDS * 50, 200_000)),
     ]:
         with expect_error(400, "16 MiB"):
             api.add_document(name, file)
     with expect_error(400, "384 MiB"):
-        api.add_document("longest.html", b"<html><p>" + text * 6)
+        api.add_document("tags.html", b"<html><p>" + b"<b>a</b>" * 5_000_000)
 
 
 def test_it_has_5000_pages_and_a_name_of_255_characters(service: Service) -> None:
