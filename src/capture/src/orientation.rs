@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 use protocol::{Rotation, Size};
 use tokio::sync::watch;
 
-use crate::screen::Screen;
 use crate::stream::TextStream;
 
 /// A picture must stay turned for this long, so that a slide or a scene of a film does not turn the screen.
@@ -64,17 +63,14 @@ impl Orientation {
             stream.shown().and_then(|shown| shown.page.turned().map(|it| (it.rotation, it.evidence)));
         self.auto.lock().observe(finding, stream.read_until());
     }
-}
 
-impl Screen {
-    /// Waits for an upright frame after the turned one of that time. Returns false if none is to be expected.
-    pub async fn until_upright(&self, turned: Timestamp) -> bool {
+    pub async fn until_upright(&self, stream: &TextStream, turned: Timestamp) -> bool {
         let wait = async {
-            self.text.until_read(turned).await;
-            let mut updates = self.text.follow();
+            stream.until_read(turned).await;
+            let mut updates = stream.follow();
             while updates.next().await.shown.is_some_and(|shown| shown.page.is_turned()) {}
         };
-        let is_auto = self.orientation.setting.is_none() && self.text.is_on();
+        let is_auto = self.setting.is_none() && stream.is_on();
         is_auto && tokio::time::timeout(TURN_TIMEOUT, wait).await.is_ok()
     }
 }

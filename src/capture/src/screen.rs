@@ -239,6 +239,11 @@ impl Screen {
         began.is_some()
     }
 
+    /// Waits for an upright frame after the turned one of that time. Returns false if none is to be expected.
+    pub async fn until_upright(&self, turned: Timestamp) -> bool {
+        self.orientation.until_upright(&self.text, turned).await
+    }
+
     pub fn is_suspended(&self) -> bool {
         self.inner.lock().suspensions.reason().is_some()
     }

@@ -8,7 +8,7 @@
 //! and those into each [`item`] of a menu.
 //!
 //! A [`ScreenReader`] follows one screen from frame to frame, and searches only what is new. Where it finds
-//! no upright text, it looks for text that is [`turned`].
+//! no upright text, it looks for text that is [turned](page::turned).
 //! [`DocumentOcr`] reads scans instead. `training/` makes the weights.
 
 mod cache;
@@ -33,7 +33,6 @@ mod tesseract;
 #[cfg(test)]
 mod tests;
 mod tiling;
-mod turned;
 mod vote;
 mod word;
 
@@ -48,6 +47,7 @@ pub use item::Item;
 use languages::Languages;
 pub use languages::{language_name, networks_read};
 pub use page::OcrPage;
+pub use page::turned::{TurnEvidence, TurnedText};
 use parking_lot::Mutex;
 pub use phrase::Phrase;
 use picture::Planes;
@@ -56,7 +56,6 @@ pub use reader::{Effort, Patch, ReadCost, Reading, ScreenReader, is_on_plain_bac
 pub use selection::Style;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-pub use turned::{TurnEvidence, TurnedText};
 pub use word::{Track, Word};
 
 pub use self::tesseract::check_language_data;

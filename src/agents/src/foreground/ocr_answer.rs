@@ -9,10 +9,10 @@ use screen::incidents::IncidentSummary;
 use screen::reader::{Reader, SelectionAnswer};
 use screen::replay::{Finding, Question, Replay, ReplayFindings};
 
-use super::conversation::Standpoint;
 use super::incident_answer::{self, Bearing};
 use super::intent::Intent;
 use super::quote::{count_words, quote};
+use super::standpoint::Standpoint;
 
 /// With the sentence that says why no model answered, an answer has at most 60 words.
 const MAX_WORDS: usize = 49;

@@ -19,9 +19,10 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::conversation::{Input, Standpoint, ToolJob};
+use super::conversation::{Input, ToolJob};
 use super::ocr_answer::OcrAnswer;
 use super::provider::StepId;
+use super::standpoint::Standpoint;
 use super::turn::{self, Staging, ToolResult, TurnJob};
 use super::{ocr_answer, reader_command};
 use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};

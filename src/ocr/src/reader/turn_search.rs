@@ -24,7 +24,7 @@ use super::{Effort, ScreenReader};
 use crate::detection::LineSearch;
 use crate::engine::Engine;
 use crate::line::TextLine;
-use crate::turned::{MIN_WORD_LETTERS, TurnEvidence, TurnedText, sure_letters, sure_words};
+use crate::page::turned::{MIN_WORD_LETTERS, TurnEvidence, TurnedText, sure_letters, sure_words};
 use crate::{Ocr, OcrError, OcrPage, tiling};
 
 /// The border of a box gives a tile fewer edges than this.

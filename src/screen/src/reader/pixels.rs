@@ -5,22 +5,25 @@ use std::sync::Arc;
 use picture::{Planes, Yuv};
 use protocol::{Rect, Size};
 
-use super::shapes::{Shape, is_block};
-
 /// A smaller difference in a pixel's luma is noise.
 pub const MIN_PIXEL_STEP: u8 = 8;
 /// A ring's line lies within this many pixels of its bounds, and its dots are no further apart.
 pub const RING_DEPTH: u32 = 3;
 
+/// Returns whether a caret of this size covers a whole cell. No letter looks like that.
+pub fn is_block(Rect { width, height, .. }: Rect) -> bool {
+    (12..=64).contains(&height) && (2 * height / 5..=3 * height / 4).contains(&width)
+}
+
 /// Returns the picture without the caret, which would be read as a letter. A block's letter gets its colour back.
-pub fn erase_caret(picture: &Planes, caret: &Shape) -> Planes {
-    let (ink, paper) = (fill(picture, caret.area).luma(), caret.backdrop.luma());
+pub fn erase_caret(picture: &Planes, caret: Rect, backdrop: Yuv) -> Planes {
+    let (ink, paper) = (fill(picture, caret).luma(), backdrop.luma());
     let mut luma = (*picture.luma).clone();
     // Scaling blurs its edges.
-    let blur = if is_block(caret.area) { 0 } else { u32::from(caret.area.width > 4) };
-    for at in caret.area.expanded(Size { width: blur, height: blur }, picture.size()).points() {
+    let blur = if is_block(caret) { 0 } else { u32::from(caret.width > 4) };
+    for at in caret.expanded(Size { width: blur, height: blur }, picture.size()).points() {
         let level = &mut luma[at].0[0];
-        if level.abs_diff(ink) < 2 * MIN_PIXEL_STEP || !is_block(caret.area) {
+        if level.abs_diff(ink) < 2 * MIN_PIXEL_STEP || !is_block(caret) {
             *level = paper;
         } else if (ink.min(paper).saturating_sub(MIN_PIXEL_STEP)
             ..=ink.max(paper).saturating_add(MIN_PIXEL_STEP))

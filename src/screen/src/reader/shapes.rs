@@ -8,7 +8,7 @@ use protocol::{Rect, Size};
 
 use super::cells::ChangedCells;
 use super::grid::Grid;
-use super::pixels::{MIN_PIXEL_STEP, RING_DEPTH, fill, inset, median, samples};
+use super::pixels::{MIN_PIXEL_STEP, RING_DEPTH, fill, inset, is_block, median, samples};
 
 /// More than this share of the screen is a new page or a video, and no selection.
 const MAX_CHANGED_SHARE: f32 = 0.25;
@@ -211,11 +211,6 @@ fn is_caret(area: Rect, pixels: &Grid<Pixel>, value: Pixel) -> bool {
         && [area.x, area.right() - 1]
             .iter()
             .all(|&x| pixels.share(Rect { x, width: 1, ..area }, value) >= 0.6)
-}
-
-/// Returns whether a caret of this size covers a whole cell. No letter looks like that.
-pub fn is_block(Rect { width, height, .. }: Rect) -> bool {
-    (12..=64).contains(&height) && (2 * height / 5..=3 * height / 4).contains(&width)
 }
 
 fn rows(area: Rect) -> impl Iterator<Item = Rect> {

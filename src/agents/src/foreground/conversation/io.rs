@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use base::clock::Zone;
 use base::evidence::{DeliveryMode, Provenance};
 use base::messages::Messages;
 use models::Message;
@@ -12,6 +11,7 @@ use speech::{Chime, SpeechPart, SpeechPosition};
 
 use crate::foreground::history::{Exchange, History, Party};
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId};
+use crate::foreground::standpoint::Standpoint;
 use crate::foreground::turn::{self, TurnJob};
 use crate::tasks::UpdatesPending;
 use crate::tools::{CallContext, Caller};
@@ -44,14 +44,6 @@ pub struct TurnRequest {
     /// The provenance of `message`, which a task update has from its tasks.
     pub provenance: Provenance,
     pub standpoint: Standpoint,
-}
-
-/// What "yesterday" and "this" mean to whoever asks. The default suits someone at the box.
-#[derive(Debug, Clone, Default)]
-pub struct Standpoint {
-    pub zone: Zone,
-    /// The frame that they are looking at.
-    pub frame: Option<HeldFrame>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -28,8 +28,8 @@ use std::collections::VecDeque;
 use answering::ActiveTurn;
 use base::clock::Timestamp;
 pub use io::{
-    ConversationParams, Effect, FinishedRequest, Input, OutputMode, Standpoint, ToolJob, TtsSource,
-    TurnOrigin, TurnRequest, UpdateMessage, WakeAction,
+    ConversationParams, Effect, FinishedRequest, Input, OutputMode, ToolJob, TtsSource, TurnOrigin,
+    TurnRequest, UpdateMessage, WakeAction,
 };
 use listening::{Ending, ListenState};
 use notifier::TaskNotifier;

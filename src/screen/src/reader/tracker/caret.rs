@@ -26,7 +26,7 @@ impl Tracker {
             shapes.into_iter().find(|it| it.kind == ShapeKind::Caret && fills_region(it))
         });
         // A thin caret looks like a letter, unless it blinks or was seen before.
-        let is_sure = |it: Rect| shapes::is_block(it) || self.caret_size == Some(it.size());
+        let is_sure = |it: Rect| pixels::is_block(it) || self.caret_size == Some(it.size());
         let come = shapes
             .iter()
             .filter(|it| it.kind == ShapeKind::Caret && it.change == Change::Gained && is_sure(it.area));
@@ -34,7 +34,7 @@ impl Tracker {
         // Where a caret has gone from is where it was, even if it was never seen to come.
         let left = shapes
             .iter()
-            .find(|it| it.kind == ShapeKind::Caret && it.change == Change::Lost && shapes::is_block(it.area));
+            .find(|it| it.kind == ShapeKind::Caret && it.change == Change::Lost && pixels::is_block(it.area));
         self.announced_caret =
             self.announced_caret.or(left.filter(|_| self.caret.is_none()).map(|it| it.area));
         if let Some(Shape { area, .. }) = caret {
@@ -42,7 +42,7 @@ impl Tracker {
         }
         caret
             .filter(|it| it.change == Change::Gained)
-            .map_or_else(|| frame.clone(), |it| pixels::erase_caret(frame, &it))
+            .map_or_else(|| frame.clone(), |it| pixels::erase_caret(frame, it.area, it.backdrop))
     }
 
     /// Adds to an outcome what the caret's move means.
@@ -82,7 +82,7 @@ impl Tracker {
             // If the row has changed too, something was typed that OCR could not read.
             let cells = ChangedCells::between(&before.view.picture.luma, &view.picture.luma);
             let is_typed = old
-                .is_some_and(|it| it.x < caret.x && !shapes::is_block(it) && cells.touches(it.union(caret)));
+                .is_some_and(|it| it.x < caret.x && !pixels::is_block(it) && cells.touches(it.union(caret)));
             let is_within = focus.as_ref().is_none_or(|it| it.is_at(caret));
             said.extend(
                 (is_within && !is_typed)

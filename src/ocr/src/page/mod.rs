@@ -1,16 +1,18 @@
 //! Groups recognised words into phrases, rows and blocks.
 
+pub mod turned;
+
 use std::sync::Arc;
 
 use image::GrayImage;
 use picture::Planes;
 use protocol::Rect;
+use turned::TurnedText;
 
 use crate::layout::{TextBlock, gap};
 use crate::line::TextLine;
 use crate::phrase::Phrase;
 use crate::selection::Strength;
-use crate::turned::TurnedText;
 use crate::word::Word;
 use crate::{layout, selection};
 
@@ -26,13 +28,13 @@ pub struct OcrPage {
     /// All phrases, row by row across the whole picture, including those too uncertain to show.
     all: Vec<Phrase>,
     /// Something is marked as selected for a weak clue alone.
-    pub(super) has_faint_mark: bool,
-    pub(super) turned: Option<Arc<TurnedText>>,
+    pub(crate) has_faint_mark: bool,
+    pub(crate) turned: Option<Arc<TurnedText>>,
 }
 
 impl OcrPage {
     /// Builds a page. `luma` shows the borders of panes, and `colours`, if given, the selected item.
-    pub(super) fn from_lines(lines: &[Vec<Word>], luma: &GrayImage, colours: Option<&Planes>) -> Self {
+    pub(crate) fn from_lines(lines: &[Vec<Word>], luma: &GrayImage, colours: Option<&Planes>) -> Self {
         let parts = lines.iter().flat_map(|words| words.chunk_by(may_share_phrase));
         Self::new(parts.map(|words| Phrase::new(words.into())).collect(), Some(luma), colours)
     }

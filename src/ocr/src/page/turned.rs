@@ -2,7 +2,7 @@
 
 use protocol::{Rect, Rotation, Size};
 
-use crate::page::OcrPage;
+use super::OcrPage;
 use crate::phrase::Phrase;
 use crate::word::Word;
 
