@@ -244,7 +244,7 @@ async fn x11vnc_is_worked_by_keysyms_with_a_password_that_is_never_shown() {
 
     let stranger = start(&source, "password = 'another'").await;
     let screen = wait_for_fault(&stranger, "does not accept the password").await;
-    assert!(screen["cure"].as_str().unwrap().contains("`password`"));
+    assert!(screen["cure"].as_str().unwrap().contains("`screen.password`"));
 }
 
 #[tokio::test]

@@ -173,3 +173,11 @@ async fn a_playlist_opens_nothing() {
     }
     assert!(server.accept().is_err(), "the playlist was followed");
 }
+
+#[tokio::test]
+async fn a_picture_that_is_too_large_is_refused_by_its_size() {
+    let service = Service::start("none", NO_DENY_LIST).await;
+    let file = VideoFile::synthesise("a.mkv", "color=size=9000x64:duration=0.1", "-c:v png");
+    let (status, refusal) = service.upload(file.bytes()).await;
+    assert!(status == 400 && refusal.to_string().contains("pictures are 9000x64"), "{refusal}");
+}

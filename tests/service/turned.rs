@@ -20,9 +20,8 @@ fn portrait(text: &str) -> Clip {
 async fn a_portrait_screen_is_turned_by_its_text_and_everything_shows_it_upright() {
     let clip = portrait("Delivery takes three days");
     let service = Service::start(&clip.source(), "").await;
-    service.wait_for_frames(1).await;
+    service.wait_for_screen("the turn", |screen| screen["rotation"] == 90 && screen["width"] == 360).await;
     assert_eq!(service.output(&["eyes", "now"]).await.lines().nth(1), Some("Delivery takes three days"));
-    assert_eq!(service.status().await["screens"][0]["rotation"], 90);
     service.output(&["wait", "--text", "Delivery takes three days", "--region", "360x40+0+80"]).await;
 
     let png = service.fetch("/api/screen/frame").await.bytes().await.unwrap();

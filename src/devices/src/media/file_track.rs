@@ -108,7 +108,7 @@ fn link_track(demuxer: &gst::Bin, decoder: &gst::Bin, id: TrackId) -> Arc<Mutex<
     let input = decoder.static_pad("sink").expect("decodebin has that pad");
     let wanted = input.clone();
     let (found, offered) = (Arc::clone(&contents), Arc::clone(&offered_sounds));
-    demuxer.connect_pad_added(move |_, pad| {
+    demuxer.connect_pad_added(move |demuxer, pad| {
         let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
         let (mut found, mut offered) = (found.lock(), offered.lock());
         found.is_recognised = true;
@@ -122,7 +122,14 @@ fn link_track(demuxer: &gst::Bin, decoder: &gst::Bin, id: TrackId) -> Arc<Mutex<
             _ => return,
         };
         if offer == id && !input.is_linked() {
-            let _ = pad.link(&input);
+            // A tiny file may hold a picture that would fill the memory once it is decoded.
+            let side = |name: &str| caps.structure(0)?.get::<i32>(name).ok().map(i32::unsigned_abs);
+            let size =
+                side("width").zip(side("height")).map(|(width, height)| protocol::Size { width, height });
+            match size.map_or(Ok(()), super::check_size) {
+                Ok(()) => drop(pad.link(&input)),
+                Err(error) => gst::element_error!(demuxer, gst::StreamError::Format, ("{}", error)),
+            }
         }
     });
     demuxer.connect_no_more_pads(move |demuxer| {

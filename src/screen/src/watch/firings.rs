@@ -6,6 +6,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::privacy::{ForgetMode, Redactor, TextPattern, stored_text};
 use base::store::{from_json, list, to_json};
+use capture::Verdict;
 use picture::{EncodedImage, ImageFormat};
 use protocol::{Sighting, WallTime, WatchFiring};
 use rusqlite::{Connection, OptionalExtension, Result, Row};
@@ -33,7 +34,10 @@ impl FiringImage {
         let (image, _) = replay.image_at(screen, at.wall_time()).await.ok()?;
         source.text.until_read(at).await;
         let transcript = source.text.transcript(&(at..at + Duration::from_nanos(1)));
-        let is_safe = transcript.unread().is_empty()
+        // A pause, a forget or a suspension takes the frame's lines away with the frame.
+        let kept = source.frame_at(at).filter(|it| it.frame().meta.at == at)?;
+        let is_safe = kept.frame().verdict.get(&replay.text.deny_list.current()) == Verdict::Allowed
+            && transcript.unread().is_empty()
             && transcript.lines().all(|line| line.redactor.apply(&line.text) == line.text);
         let text = Vec::from_iter(transcript.lines().map(|line| line.text.as_str())).join("\n");
         is_safe.then_some(Self { image, text })
