@@ -29,8 +29,7 @@ once. The question is timed from the message, and the adding from the yes; media
 the same files.";
 
 pub fn run(cases: &[BenchCase]) -> Result<()> {
-    let table =
-        Table::new("The vault", METHOD, &["The question", "All added", "Baseline", "Lines read by OCR"]);
+    let table = Table::new("The vault", METHOD, &["The question", "All added", "Baseline"]);
     let folder = tempfile::tempdir()?;
     let files = write_files(folder.path())?;
     let (mut desktop, variables) = desktop(folder.path())?;
@@ -60,8 +59,7 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
             }
             times[2].push(began.elapsed());
         }
-        let read = service.until("/api/status", |_| true)?["ocr"]["lines_read"].to_string();
-        table.row(&case.name, &[&times.map(|times| millis(percentile(&times, 50)))[..], &[read]].concat());
+        table.row(&case.name, &times.map(|times| millis(percentile(&times, 50))));
     }
     // Waiting closes the script's input, which makes it end the programs that it started.
     Ok(desktop.0.wait().map(drop)?)
