@@ -28,9 +28,14 @@ pub async fn discover(
     if let Some(name) = choice.configured.as_deref().or(previous) {
         names = vec![name];
     }
-    let show = async |name: &str| {
-        let shown = null_if_absent(client.post_json("api/show", &json!({"model": name})).await)?;
-        Ok::<_, CallError>((name.to_owned(), shown))
+    let show = async |name: &str| match client.post_json("api/show", &json!({"model": name})).await {
+        // Ollama names a model that it lacks, which a server without the route does not.
+        Err(CallError::NotFound(reason))
+            if choice.configured.is_some() && reason.contains(&format!("'{name}'")) =>
+        {
+            Err(CallError::NotFound(reason))
+        }
+        shown => Ok((name.to_owned(), null_if_absent(shown)?)),
     };
     let mut shows = Vec::new();
     for name in names.into_iter().take(MAX_COMPARED_MODELS) {

@@ -1,6 +1,6 @@
 //! Tests how Ollama, LM Studio and vLLM are recognised, how a model is chosen, and Ollama's own route.
 
-use protocol::status::{HostStatus, ServerKind};
+use protocol::status::{HostState, HostStatus, ServerKind};
 
 use super::server::{MockHost, MockResponse, ReservedPort};
 use super::*;
@@ -17,6 +17,9 @@ fn ollama(names: &'static [&'static str], reply: Vec<Value>) -> MockHost {
         "/api/version" => MockResponse::status(200, json!({"version": "0.24.0"})),
         "/api/show" => {
             let name = body["model"].as_str().unwrap();
+            if !names.contains(&name) {
+                return MockResponse::status(404, json!({"error": format!("model '{name}' not found")}));
+            }
             let shown = json!({
                 "capabilities": Vec::from_iter(name.split(['+', ':'])),
                 "model_info": {"general.architecture": "qwen", "qwen.context_length": 40_960},
@@ -59,6 +62,15 @@ async fn ollamas_ablest_local_model_is_chosen_for_each_role() {
     assert_eq!(found(large).await.context_tokens, Some(40_960));
     let named = config::HostConfig { name: Some("embedding".into()), ..server.host() };
     assert!(greet(&models(named, None, None)).await.unwrap_err().fix().contains("`model.name`"));
+}
+
+#[tokio::test]
+async fn a_model_that_ollama_lacks_is_reported_before_any_question() {
+    let server = ollama(&["completion"], Vec::new());
+    let models = models(config::HostConfig { name: Some("misspelt".into()), ..server.host() }, None, None);
+    let error = models.capabilities().await.unwrap_err();
+    assert!(error.to_string().contains("model 'misspelt' not found"), "{error}");
+    assert_eq!(models.status().state, HostState::Unavailable);
 }
 
 #[tokio::test]
