@@ -325,3 +325,13 @@ fn a_turned_screen_is_unread_and_its_denied_phrase_is_found_even_alone() {
     film.show(&blank(), 10);
     assert_eq!(film.verdicts.last(), Some(&Verdict::Allowed));
 }
+
+#[test]
+fn a_denied_phrase_is_found_on_a_turned_screen_that_a_scaler_has_blurred() {
+    let mut film = Film::new();
+    film.show(&blank(), 10);
+    let page = imageops::blur(&write(blank(), (10, 60), 110, "Online banking"), 1.1);
+    assert!(!ocr::has_lettering(&(&page).into()), "it must be as soft as a photograph");
+    film.show(&imageops::rotate180(&page), 10);
+    assert_eq!(film.verdicts.last().and_then(Verdict::denied_phrase), Some("Online banking"));
+}

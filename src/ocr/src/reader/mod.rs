@@ -89,6 +89,7 @@ pub struct ScreenReader {
     /// The reading that saves a frame is paid for from the allowance.
     is_charged: bool,
     is_scrolling: bool,
+    /// This follows from the tiles, but is asked of each of them.
     shows_video: bool,
     /// The number of frames in a row that changed much without a scroll.
     motionless_frames: u32,

@@ -155,14 +155,16 @@ impl ScreenReader {
         let now = self.times.now();
         self.turn_search.changed =
             changed.extract_if(.., |&tile| self.may_be_slow_video(tile, now)).collect();
-        let Self { shown, unread, turn_search, .. } = self;
+        let Self { shown, unread, turn_search, shows_video, .. } = self;
         for tile in turn_search.sure_words.iter().flat_map(|(area, _)| unread.tiles_in(*area)) {
             changed.remove(&tile);
         }
         let mut squares = BTreeMap::<_, (u32, Rect)>::new();
         for area in changed.into_iter().map(|tile| unread.tile_area(tile)) {
             let edges = edge_count(shown, area);
-            if edges >= MIN_INK_EDGES && is_plain(shown, area) && is_lettered(shown, area) {
+            // Soft ink is text too, unless a video plays, which has plenty of it.
+            if edges >= MIN_INK_EDGES && is_plain(shown, area) && (!*shows_video || is_lettered(shown, area))
+            {
                 let square = squares.entry([area.x, area.y].map(|it| it / SAMPLE_SIDE)).or_insert((0, area));
                 *square = (square.0 + edges, square.1.union(area));
             }
