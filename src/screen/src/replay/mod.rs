@@ -4,6 +4,7 @@
 //! frames and the changes without text. Those [`findings`] are all that an answer in words needs. For a model,
 //! [`plan`] spends the budget of images, [`render`] makes them, and [`stages`] delivers them as the [`job`] proceeds.
 
+mod accompaniment;
 mod findings;
 mod image_cache;
 mod job;

@@ -1,14 +1,14 @@
 //! Finds the moments of one screen's frames, and the frame that shows each. Nothing is decoded.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use base::clock::Timestamp;
 use capture::change::{self, TILE_SIDE};
-use capture::stream::{Line, Transcript};
+use capture::stream::Transcript;
 use capture::{MAX_FRAME_GAP, PinnedFrames};
 use protocol::Rect;
 
+use super::accompaniment::Change;
 use super::moments::{self, Bearing, Excerpt, MomentKind, Question, RankedMoment, Window};
 
 /// This is how much of a whole screen's text is quoted.
@@ -21,8 +21,6 @@ const MAX_PICTURES: usize = 16;
 const MIN_PICTURE_SCORE: f32 = 0.02;
 /// On a screen where text comes and goes, a smaller change is a pointer, a spinner or a hover effect.
 const MIN_PICTURE_PIXELS: u64 = 2 * (TILE_SIDE * TILE_SIDE) as u64;
-/// The change index and the stream date a fade this differently.
-const MAX_TIME_OFFSET: Duration = Duration::from_millis(400);
 /// A frame that is cheap to decode is looked for this far, which is more than a GOP.
 const MAX_FRAME_SEARCH: usize = 32;
 /// An encoder sharpens a new picture over a few frames.
@@ -163,7 +161,7 @@ impl Survey<'_> {
                 && asked
                     .as_ref()
                     .is_none_or(|asked| asked.start < it.frames.end && it.frames.start < asked.end)
-                && !self.transcript.lines().any(|line| self.accounts_for(line, it))
+                && !self.accompanies_text(it)
         };
         let (mut textless_left, mut unread_left) = (MAX_TEXTLESS, MAX_UNREAD);
         let mut changes = change::select_moments_where(&self.pinned.mode_spans(), MAX_PICTURES, is_wanted);
@@ -179,15 +177,10 @@ impl Survey<'_> {
         found.collect()
     }
 
-    fn accounts_for(&self, line: &Line, change: &change::Moment) -> bool {
-        let span = self.time(change.frames.start)..self.time(change.frames.end);
-        let is_near = |one: Timestamp, other| (one - other).max(other - one) <= MAX_TIME_OFFSET;
-        let is_edge = |time| is_near(time, span.start) || is_near(time, span.end);
-        // A flash on top of scrolling text has lines coming and going all around it.
-        let is_flash_on_scroll = line.has_scrolled && span.end - span.start < MAX_TIME_OFFSET;
-        line.area.intersects(change.region)
-            && !is_flash_on_scroll
-            && (is_edge(line.began) || line.ended.is_some_and(is_edge))
+    fn accompanies_text(&self, moment: &change::Moment) -> bool {
+        let span = self.time(moment.frames.start)..self.time(moment.frames.end);
+        let lines = self.transcript.lines().map(AsRef::as_ref);
+        Change { span, region: moment.region }.accompanies(lines, self.pinned.span().end)
     }
 
     /// Returns the frame that is cheapest to decode, among those in which `region` looks as it does in `shown`.
