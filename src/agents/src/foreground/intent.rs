@@ -1,7 +1,7 @@
 //! Detects by keywords whether a message is about the screen. The keywords only ever rule the screen out, so a
 //! message in a language that has none still gets the screen's text.
 
-use base::messages::{WordList, Wording};
+use base::messages::{LEAD_INS, REQUEST_OPENERS, WordList, Wording};
 use screen::replay::Question;
 
 static SCREEN_WORDS: WordList = WordList::new("word-screen");
@@ -9,8 +9,6 @@ static PAST_WORDS: WordList = WordList::new("word-past");
 static CLAUSE_OPENERS: WordList = WordList::new("word-clause");
 static FOLLOW_UP_WORDS: WordList = WordList::new("word-follow-up");
 static ORDER_OPENERS: WordList = WordList::new("word-order");
-static LEAD_INS: WordList = WordList::new("word-lead-in");
-static REQUEST_OPENERS: WordList = WordList::new("word-request");
 static QUESTION_WORDS: WordList = WordList::new("word-question");
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

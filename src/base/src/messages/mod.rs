@@ -17,7 +17,7 @@ use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
 pub use language::Language;
 use protocol::Seconds;
-pub use wording::{OWN_WORDS, WordList, Wording};
+pub use wording::{LEAD_INS, OWN_WORDS, REQUEST_OPENERS, WordList, Wording};
 
 const ENGLISH: &str = "en";
 

@@ -14,6 +14,9 @@ const MAX_TELLING_WORDS: usize = 64;
 
 /// The common words that only one language has.
 pub static OWN_WORDS: WordList = WordList::new("word-own");
+/// What people say before they come to the point, and how they open a request.
+pub static LEAD_INS: WordList = WordList::new("word-lead-in");
+pub static REQUEST_OPENERS: WordList = WordList::new("word-request");
 
 type Phrase = Vec<String>;
 

@@ -3,15 +3,13 @@
 //! Punctuation says little. Whisper closes nearly every fragment, as in "Why did the build?" and "Yes, but don't.",
 //! so a question mark shows only that a question has been begun. The words must show that it is whole.
 
-use base::messages::{OWN_WORDS, WordList, Wording};
+use base::messages::{LEAD_INS, OWN_WORDS, REQUEST_OPENERS, WordList, Wording};
 
 static UNFINISHED: WordList = WordList::new("word-unfinished");
 static FRAGMENTS: WordList = WordList::new("word-fragment");
 static LINKING: WordList = WordList::new("word-linking");
 static NAMING: WordList = WordList::new("word-naming");
 static CLOSING: WordList = WordList::new("word-closing");
-static LEAD_INS: WordList = WordList::new("word-lead-in");
-static REQUESTS: WordList = WordList::new("word-request");
 static YES_WORDS: WordList = WordList::new("word-yes");
 static COURTESIES: WordList = WordList::new("word-courtesy");
 
@@ -71,7 +69,7 @@ fn is_whole_question(transcript: &str, wording: &Wording) -> bool {
     let needed_words = if question.after(&NAMING).is_some() || question.ends_with(&CLOSING) { 1 } else { 2 };
     question.after(&LINKING).is_some()
         && !question.ends_with(&LINKING)
-        && !wording.has(&REQUESTS)
+        && !wording.has(&REQUEST_OPENERS)
         && content.len() >= needed_words
         && listed_words >= MIN_LISTED_WORDS
 }
