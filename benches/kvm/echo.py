@@ -1,4 +1,7 @@
-"""Measures the time from a key to its echo in a guest's UEFI shell, through the console and through noVNC."""
+"""Measures the time from a key to its echo in a guest, through the console and through noVNC.
+
+The UEFI shell polls its keyboard, as firmware does, and Linux answers an interrupt.
+"""
 
 import socket
 import time
@@ -9,7 +12,8 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser, Page
-from vm.qemu import guest, vnc
+from vm.boot_loop import FAST_LINUX, PC, healthy_linux
+from vm.qemu import Guest, guest, vnc
 
 from screens.screen import running, wait_until_stable
 from stream.recorder import FPS, FULL_HD
@@ -21,7 +25,7 @@ from .viewer import VIDEO, console, new_page, percentiles
 ROUNDS, KEYS_PER_ROUND = 2, 30
 # A typist's pauses, which also keep the keys out of step with any timer on the way.
 PAUSE_SECONDS = (0.1, 0.25)
-PC = ("-bios", "/usr/share/ovmf/OVMF.fd", "-vga", "none", "-device", "VGA,xres={},yres={}".format(*FULL_HD))
+FULL_HD_UEFI = ("-bios", "/usr/share/ovmf/OVMF.fd", "-vga", "none", "-device", "VGA,xres={},yres={}".format(*FULL_HD))
 NOVNC = "#screen canvas"
 
 
@@ -62,18 +66,29 @@ def echo_times(page: Page, canvas: str, random: Random) -> list[float]:
     return times
 
 
-def measure(binary: Path, browser: Browser) -> None:
+def echo_rows(binary: Path, browser: Browser, name: str, vm: Guest) -> list[dict[str, object]]:
     """The two take turns, so that neither runs while the other is measured and the machine's drift cancels."""
     random = Random(1)
     times: dict[str, list[float]] = {"Console": [], "noVNC": []}
-    with TemporaryDirectory() as folder, guest(Path(folder), *PC, *vnc()) as vm:
+    source = vm.vnc_source()
+    for _ in range(ROUNDS):
+        with serving(binary, source) as service:
+            service.wait_for_frames(2 * FPS)
+            with console(browser, service, VIDEO) as page:
+                times["Console"] += echo_times(page, VIDEO, random)
+        with novnc(browser, source.removeprefix("vnc:")) as page:
+            times["noVNC"] += echo_times(page, NOVNC, random)
+    return [{"Key to echo": name, "Through": way, **percentiles(it), "Keys": len(it)} for way, it in times.items()]
+
+
+def measure(binary: Path, browser: Browser) -> None:
+    with TemporaryDirectory() as folder, guest(Path(folder), *FULL_HD_UEFI, *vnc()) as vm:
         wait_until_stable(vm.serial, "Shell>")
-        source = vm.vnc_source()
-        for _ in range(ROUNDS):
-            with serving(binary, source) as service:
-                service.wait_for_frames(2 * FPS)
-                with console(browser, service, VIDEO) as page:
-                    times["Console"] += echo_times(page, VIDEO, random)
-            with novnc(browser, source.removeprefix("vnc:")) as page:
-                times["noVNC"] += echo_times(page, NOVNC, random)
-    table([{"Key to echo": name, **percentiles(it), "Keys": len(it)} for name, it in times.items()])
+        rows = echo_rows(binary, browser, "UEFI shell", vm)
+    with TemporaryDirectory() as folder:
+        files = healthy_linux(Path(folder))
+        linux = ("-kernel", files["vmlinuz"], "-initrd", files["initrd"], "-append", FAST_LINUX)
+        with guest(Path(folder), *PC, *FULL_HD_UEFI, *linux, *vnc()) as vm:
+            wait_until_stable(vm.serial, "booted with")
+            rows += echo_rows(binary, browser, "Linux console", vm)
+    table(rows)
