@@ -20,8 +20,13 @@ const GROUPS: &[&[&str]] = &[
 ];
 
 /// These call drivers and C libraries.
-const UNSAFE_PATHS: &[&str] =
-    &["base/src/heap.rs", "base/src/store/sqlite_vec.rs", "devices/src", "companion/src/device"];
+const UNSAFE_PATHS: &[&str] = &[
+    "base/src/heap.rs",
+    "base/src/store/sqlite_vec.rs",
+    "devices/src",
+    "ocr/src/tesseract/library.rs",
+    "companion/src/device",
+];
 
 #[test]
 fn each_crate_uses_only_its_own_group_and_those_below_it() {

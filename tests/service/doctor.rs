@@ -22,8 +22,8 @@ fn assert_check(report: &Value, part: &str, verdict: &str, words: &str) {
 
 /// Runs real OCR on the image, so the number in it must be legible.
 fn read(image: &[u8]) -> Reply {
-    let mut reader = tesseract::Tesseract::new(None, Some("eng")).unwrap().set_image_from_mem(image).unwrap();
-    Reply::Text(reader.get_text().unwrap().leak())
+    let picture = image::load_from_memory(image).unwrap().into_luma8();
+    Reply::Text(ocr::DocumentOcr::new(vec!["eng".into()]).read(picture).unwrap().leak())
 }
 
 fn capable_script(request: &ChatRequest) -> Reply {

@@ -2,12 +2,11 @@
 
 use image::{GrayImage, imageops};
 use picture::enlarge;
-use tesseract::{PageSegMode, Tesseract};
 use tokio_util::sync::CancellationToken;
 
-use crate::tesseract::load;
+use crate::tesseract::{Layout, Tesseract, load};
 use crate::word::DOUBT_THRESHOLD;
-use crate::{Effort, Ocr, OcrError, ScreenReader, engine_error};
+use crate::{Effort, Ocr, OcrError, ScreenReader};
 
 /// Below this mean confidence, out of 100, the page may have been scanned sideways or upside down.
 const MIN_UPRIGHT_CONFIDENCE: i32 = 60;
@@ -60,13 +59,10 @@ impl DocumentOcr {
 
     /// Returns the mean confidence and the text.
     fn recognise(&mut self, scan: &GrayImage) -> Result<(i32, String), OcrError> {
-        let (width, height) = (scan.width() as i32, scan.height() as i32);
-        let mut tesseract = self.tesseract.take().map_or_else(|| load(&self.languages), Ok)?;
-        tesseract.set_page_seg_mode(PageSegMode::PsmAuto);
-        let tesseract = tesseract.set_frame(scan, width, height, 1, width).map_err(engine_error)?;
-        let tesseract = self.tesseract.insert(tesseract.recognize().map_err(engine_error)?);
-        let text = tesseract.get_text().map_err(engine_error)?;
-        Ok((if text.trim().is_empty() { 0 } else { tesseract.mean_text_conf() }, text))
+        let tesseract = self.tesseract.take().map_or_else(|| load(&self.languages), Ok)?;
+        let mut page = self.tesseract.insert(tesseract).recognise(scan, Layout::Page)?;
+        let text = page.text()?;
+        Ok((if text.trim().is_empty() { 0 } else { page.mean_confidence() }, text))
     }
 }
 

@@ -43,7 +43,7 @@ pub enum ReadCost {
 }
 
 pub struct Engine {
-    /// Both engines are loaded on first use, and Tesseract again after a failure.
+    /// Both engines are loaded on first use.
     networks: Option<Networks>,
     tesseract: Option<LineReader>,
     pub shared: Arc<Shared>,
@@ -227,7 +227,7 @@ impl Engine {
         let mut all = Vec::new();
         let mut start = 0usize;
         for run in words.chunk_by(|a, b| scope.includes(a) == scope.includes(b)) {
-            match self.tesseract.take_if(|_| scope.includes(&run[0])) {
+            match self.tesseract.as_mut().filter(|_| scope.includes(&run[0])) {
                 Some(tesseract) => {
                     // The network marks only where foreign letters start, so they extend to the next word.
                     let left = start.checked_sub(1).map_or(line.left, |at| {
@@ -236,10 +236,9 @@ impl Engine {
                     let right = words
                         .get(start + run.len())
                         .map_or(line.right, |it| it.area.x as f32 - line.cap_height * strip::SIDE_MARGIN);
-                    let (tesseract, read) =
-                        tesseract.read(luma, TextLine { left, right: right.max(left + 1.0), ..line })?;
-                    self.tesseract = Some(tesseract);
-                    all.extend(read);
+                    all.extend(
+                        tesseract.read(luma, TextLine { left, right: right.max(left + 1.0), ..line })?,
+                    );
                 }
                 None => all.extend_from_slice(run),
             }

@@ -65,6 +65,8 @@ const MAX_SINGLE_READS: usize = 2;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum OcrError {
+    #[error("Tesseract 5 is not installed ({0})")]
+    NoTesseract(String),
     #[error("Tesseract could not load its '{0}' language data")]
     NoLanguageData(String),
     #[error("OCR failed: {0}")]

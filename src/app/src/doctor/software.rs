@@ -81,7 +81,7 @@ pub async fn check_ocr(config: &config::OcrConfig) -> Check {
 /// Starts an OCR engine, and returns what it reads in a test image.
 pub async fn read_test_card(config: &config::OcrConfig) -> Result<String, Check> {
     // Scanned documents need Tesseract in every language, even where screens do not.
-    let fix = "Install Tesseract's data for each language of the setting `ocr.languages`, such as tesseract-ocr-eng.";
+    let fix = "Install Tesseract, and its data for each language of the setting `ocr.languages`, such as tesseract-ocr-eng.";
     ocr::check_language_data(&config.languages).map_err(|error| Check::failed("ocr", error, fix))?;
     let ocr = Ocr::new(&config.languages);
     let page = ocr.read(picture::text_card(TEST_TEXT).to_grey()).await;

@@ -97,7 +97,7 @@ pub struct ReplayStatus {
 /// The state of the parts that read the screen.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct EyesOverview {
-    /// Screen reading as a whole.
+    /// Continuous OCR, and all that depends on it.
     pub eyes: EyesStatus,
     /// The timeline.
     pub timeline: TimelineStatus,
@@ -107,7 +107,7 @@ pub struct EyesOverview {
     pub watches: WatchesStatus,
 }
 
-/// The state of screen reading.
+/// The state of continuous OCR, and of all that depends on it.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct EyesStatus {
     /// `on`, or `off` if `eyes.enabled` is false.

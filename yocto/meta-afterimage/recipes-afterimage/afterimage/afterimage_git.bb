@@ -3,7 +3,7 @@ DESCRIPTION = "The service, with all that board/install puts beside it for a roo
 LICENSE = "Apache-2.0"
 LIC_FILES_CHKSUM = "file://LICENSE;md5=3b83ef96387f14655fc854ddc3c6bd57"
 
-DEPENDS = "alsa-lib clang-native gstreamer1.0 gstreamer1.0-plugins-base leptonica libxkbcommon tesseract"
+DEPENDS = "alsa-lib clang-native gstreamer1.0 gstreamer1.0-plugins-base libxkbcommon"
 
 inherit afterimage_checkout cargo pkgconfig useradd
 
@@ -14,7 +14,7 @@ AFTERIMAGE_CRATES := "${@afterimage_crates(d)}"
 PV := "${@afterimage_version(d)}"
 SRC_URI += "${AFTERIMAGE_CRATES}"
 
-# bindgen reads the headers of Tesseract, Leptonica and V4L2.
+# bindgen reads the headers of V4L2.
 export LIBCLANG_PATH = "${STAGING_LIBDIR_NATIVE}"
 export BINDGEN_EXTRA_CLANG_ARGS = "--target=${TARGET_SYS} --sysroot=${STAGING_DIR_TARGET}"
 # Packaging strips the binary, after it has set the debug symbols aside.
@@ -67,7 +67,7 @@ RDEPENDS:${PN} += "\
 # The service also loads or runs these.
 AFTERIMAGE_OCR_LANGUAGES ?= "deu fra ita nld por spa"
 AFTERIMAGE_OCR_PACKAGES = "${@' '.join('tesseract-lang-' + code.replace('_', '-') for code in d.getVar('AFTERIMAGE_OCR_LANGUAGES').split())}"
-RDEPENDS:${PN} += "${AFTERIMAGE_OCR_PACKAGES} alsa-conf ca-certificates espeak-ng tesseract-lang-eng tzdata"
+RDEPENDS:${PN} += "${AFTERIMAGE_OCR_PACKAGES} alsa-conf ca-certificates espeak-ng tesseract tesseract-lang-eng tzdata"
 # These hold the keyboard layouts, and what their dead keys make.
 RDEPENDS:${PN} += "libx11-compose-data xkeyboard-config"
 # The vault needs these for PDFs. The fonts replace those that a PDF does not embed.
