@@ -291,6 +291,8 @@ CREATE INDEX timeline_sightings_by_time ON timeline_sightings (began);
 CREATE INDEX timeline_sightings_of_text ON timeline_sightings (repeats) WHERE repeats NOTNULL;
 -- Whatever else was visible at some time began at most ten minutes before it.
 CREATE INDEX timeline_sightings_long ON timeline_sightings (began, lasted) WHERE lasted IS NULL OR lasted > 600000;
+-- These few let that index be searched only six hours back.
+CREATE INDEX timeline_sightings_longest ON timeline_sightings (began, lasted) WHERE lasted IS NULL OR lasted > 21600000;
 
 -- The window that was in front when the sightings with these ids began.
 CREATE TABLE timeline_windows (

@@ -8,7 +8,7 @@ use protocol::{ScreenName, Scrollback, ScrollbackLine, Seconds, TextSpan, WallTi
 use rusqlite::{Connection, Result, params};
 
 use super::history::History;
-use super::rows::{Occurrence, SELECT_OCCURRENCES};
+use super::rows::{Occurrence, SELECT_OCCURRENCES, ids_during};
 use super::search::TextMatch;
 use super::{Timeline, windows};
 use crate::scrollback::join_phrases;
@@ -70,17 +70,8 @@ pub async fn page(
 /// Returns one phrase more than the page holds, if there are so many.
 pub fn phrases(db: &Connection, request: &PageRequest) -> Result<Vec<TextMatch>> {
     let PageRequest { screen, span, after, size } = request;
-    let wanted = "+id > ?3 AND (?4 IS NULL OR screen = ?4) ORDER BY +id LIMIT ?5";
-    let select = format!(
-        "{SELECT_OCCURRENCES} WHERE s.id IN (
-            SELECT id FROM (SELECT id FROM timeline_sightings
-                WHERE began BETWEEN ?1 - 600000 AND ?2 - 1 AND (began >= ?1 OR began + lasted >= ?1) AND {wanted})
-            UNION
-            SELECT id FROM (SELECT id FROM timeline_sightings INDEXED BY timeline_sightings_long
-                WHERE (lasted IS NULL OR lasted > 600000) AND began < ?2 AND coalesce(began + lasted, ?1) >= ?1
-                AND {wanted})
-        ) ORDER BY s.id LIMIT ?5"
-    );
+    let ids = ids_during("AND +id > ?3 AND (?4 IS NULL OR screen = ?4) ORDER BY +id LIMIT ?5");
+    let select = format!("{SELECT_OCCURRENCES} WHERE s.id IN ({ids}) ORDER BY s.id LIMIT ?5");
     let parameters = params![span.start, span.end, after.unwrap_or(0), screen, *size as i64 + 1];
     let read = |row: &rusqlite::Row<'_>| {
         let occurrence = Occurrence::from_row(row)?;

@@ -8,7 +8,7 @@ use base::text::terms;
 use protocol::WallTime;
 use rusqlite::{Connection, Result};
 
-use super::rows::{self, IDS_DURING};
+use super::rows;
 
 /// Erasing one line from the index takes as long as indexing about this many.
 const ERASURE_COST: i64 = 64;
@@ -19,7 +19,7 @@ pub fn forget(db: &Connection, span: &Range<WallTime>) -> Result<usize> {
         return Ok(0);
     }
     rows::forget_frames(db, span, i64::MAX)?;
-    let delete = format!("DELETE FROM timeline_sightings WHERE id IN ({IDS_DURING})");
+    let delete = format!("DELETE FROM timeline_sightings WHERE id IN ({})", rows::latest_ids_during());
     let deleted = db.execute(&delete, (span.start, span.end, i64::MAX))?;
     db.execute_batch(
         "DELETE FROM timeline_texts WHERE id NOT IN (SELECT text_id FROM timeline_sightings);

@@ -21,15 +21,30 @@ const PLACE_BITS: u32 = 14;
 /// Few checksums make a small index, and a text's longest term tells those with the same one apart.
 const CHECKSUM_BUCKETS: u32 = 4096;
 
-/// Selects the ids of the occurrences that overlap the span `?1` to `?2`: the latest, then the long ones.
-pub const IDS_DURING: &str = "
-    SELECT id FROM (SELECT id FROM timeline_sightings
-        WHERE began BETWEEN ?1 - 600000 AND ?2 - 1 AND began + lasted >= ?1 ORDER BY began DESC LIMIT ?3)
-    UNION
-    SELECT id FROM (SELECT id FROM timeline_sightings INDEXED BY timeline_sightings_long
-        WHERE (lasted IS NULL OR lasted > 600000) AND began < ?2 AND coalesce(began + lasted, ?1) >= ?1
-        ORDER BY began DESC LIMIT ?3)";
 pub const SELECT_OCCURRENCES: &str = "SELECT s.id, screen, text, began, lasted, place FROM timeline_sightings s JOIN timeline_texts t ON t.id = text_id";
+
+/// Selects the ids of the occurrences that overlap the span `?1` to `?2`, and that `choice` picks.
+///
+/// They are sought apart by how long they lasted: up to ten minutes, up to six hours, and longer. Each of the first
+/// two kinds began no longer than that before the span, and the third is rare. So `choice` applies three times.
+pub fn ids_during(choice: &str) -> String {
+    format!(
+        "SELECT id FROM (SELECT id FROM timeline_sightings
+            WHERE began BETWEEN ?1 - 600000 AND ?2 - 1 AND (began >= ?1 OR began + lasted >= ?1) {choice})
+        UNION
+        SELECT id FROM (SELECT id FROM timeline_sightings INDEXED BY timeline_sightings_long
+            WHERE (lasted IS NULL OR lasted > 600000) AND began BETWEEN ?1 - 21600000 AND ?2 - 1
+            AND began + lasted >= ?1 {choice})
+        UNION
+        SELECT id FROM (SELECT id FROM timeline_sightings INDEXED BY timeline_sightings_longest
+            WHERE (lasted IS NULL OR lasted > 21600000) AND began < ?2 AND coalesce(began + lasted, ?1) >= ?1 {choice})"
+    )
+}
+
+/// Selects the latest `?3` of each kind.
+pub fn latest_ids_during() -> String {
+    ids_during("ORDER BY began DESC LIMIT ?3")
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Occurrence {
@@ -165,7 +180,7 @@ pub fn shift(db: &Connection, after_occurrence: i64, after_frame: i64, by: i64) 
 
 /// Counts the occurrences that [`forget`] would delete.
 pub fn count(db: &Connection, span: &Range<WallTime>) -> Result<usize> {
-    let count = format!("SELECT count(*) FROM ({IDS_DURING})");
+    let count = format!("SELECT count(*) FROM ({})", latest_ids_during());
     db.query_row(&count, (span.start, span.end, i64::MAX), |row| row.get::<_, u32>(0))
         .map(|count| count as usize)
 }
@@ -180,7 +195,7 @@ pub fn forget_ids(db: &Connection, ids: &str) -> Result<usize> {
 /// Deletes one batch and returns its size, as [`expire`] and [`trim`] do.
 pub fn forget(db: &Connection, span: &Range<WallTime>) -> Result<usize> {
     forget_frames(db, span, DELETE_BATCH_SIZE)?;
-    delete_occurrences(db, IDS_DURING, (span.start, span.end, DELETE_BATCH_SIZE))
+    delete_occurrences(db, &latest_ids_during(), (span.start, span.end, DELETE_BATCH_SIZE))
 }
 
 pub fn expire(db: &Connection, before: WallTime) -> Result<usize> {
@@ -206,7 +221,7 @@ pub fn trim(db: &Connection, max_bytes: i64) -> Result<usize> {
 /// Deletes the frames within `span`, and those that show one of its latest `limit` occurrences.
 pub fn forget_frames(db: &Connection, span: &Range<WallTime>, limit: i64) -> Result<()> {
     db.execute("DELETE FROM timeline_frames WHERE at >= ? AND at < ?", [span.start, span.end])?;
-    delete_frames_of(db, IDS_DURING, (span.start, span.end, limit))
+    delete_frames_of(db, &latest_ids_during(), (span.start, span.end, limit))
 }
 
 fn delete_frames_of(db: &Connection, occurrences: &str, parameters: impl rusqlite::Params) -> Result<()> {

@@ -12,7 +12,7 @@ use protocol::{Rect, Size, WallTime};
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::query::SearchQuery;
-use super::rows::{IDS_DURING, Occurrence, SELECT_OCCURRENCES};
+use super::rows::{Occurrence, SELECT_OCCURRENCES, latest_ids_during};
 use super::windows;
 use crate::companion_link::Window;
 
@@ -69,7 +69,8 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>, wanted: usi
     }
     let mut candidates = db.prepare_cached(&format!(
         "SELECT id, text FROM timeline_texts WHERE id IN
-            (SELECT value FROM json_each(?4) UNION SELECT text_id FROM timeline_sightings WHERE id IN ({IDS_DURING}))"
+            (SELECT value FROM json_each(?4) UNION SELECT text_id FROM timeline_sightings WHERE id IN ({}))",
+        latest_ids_during()
     ))?;
     let score = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, query.score(row.get_ref(1)?.as_str()?)));
     let scores: Vec<(i64, f32)> = candidates
@@ -108,7 +109,7 @@ fn latest_occurrence(db: &Connection, text_id: i64, span: &Range<WallTime>) -> R
 }
 
 pub fn occurrences_during(db: &Connection, span: &Range<WallTime>, limit: i64) -> Result<Vec<Occurrence>> {
-    db.prepare_cached(&format!("{SELECT_OCCURRENCES} WHERE s.id IN ({IDS_DURING})"))?
+    db.prepare_cached(&format!("{SELECT_OCCURRENCES} WHERE s.id IN ({})", latest_ids_during()))?
         .query_map((span.start, span.end, limit), Occurrence::from_row)?
         .collect()
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use base::store::Store;
 use base::time_phrase::ALL_TIME;
 use protocol::{Rect, Seconds, WallTime};
-use rusqlite::Connection;
+use rusqlite::{Connection, StatementStatus};
 
 use super::listing::{self, PageRequest};
 use super::rows::{self, Occurrence};
@@ -292,10 +292,21 @@ async fn forgetting_much_at_once_leaves_what_batches_would() {
     .await;
 }
 
-#[test]
-fn lines_that_stayed_long_are_sifted_in_their_index() {
-    let db = base::store::open_in_memory().unwrap();
-    let explain = format!("EXPLAIN QUERY PLAN {}", rows::IDS_DURING);
-    let plan: Vec<String> = base::store::list(&db, &explain, [1, 2, 3], |row| row.get(3)).unwrap();
-    assert!(plan.iter().any(|step| step.contains("COVERING INDEX timeline_sightings_long")), "{plan:?}");
+#[tokio::test]
+async fn what_was_shown_is_found_however_long_it_stayed_and_without_a_scan() {
+    let mut lines = seen(&Vec::from_iter((0..2000).map(|hour| ("An earlier page", hour))));
+    lines.iter_mut().for_each(|line| line.lasted = Some(Seconds(Duration::from_mins(20))));
+    for (id, minutes) in (3000..).zip([Some(5), Some(10), Some(11), Some(360), Some(361), Some(90_000), None])
+    {
+        let lasted = minutes.map(Duration::from_mins);
+        let began = at(2001) - lasted.unwrap_or(Duration::from_hours(1000));
+        lines.push(Occurrence { id, began, lasted: lasted.map(Seconds), ..lines[0].clone() });
+    }
+    with(lines, |db| {
+        let mut select = db.prepare(&rows::latest_ids_during()).unwrap();
+        let ids = select.query_map((at(2001), at(2001).next(), 10), |row| row.get::<_, i64>(0)).unwrap();
+        assert_eq!(Vec::from_iter(ids.map(Result::unwrap)), Vec::from_iter(3000..3007));
+        assert!(select.get_status(StatementStatus::VmStep) < 1000);
+    })
+    .await;
 }

@@ -134,3 +134,5 @@ CREATE INDEX passages_by_length ON passages (collection, length(text));
 -- With `lasted` in it, finding what was showing reads no row that had ended. Older releases use it by its name.
 DROP INDEX timeline_sightings_long;
 CREATE INDEX timeline_sightings_long ON timeline_sightings (began, lasted) WHERE lasted IS NULL OR lasted > 600000;
+-- With the few that lasted over six hours in here, that index is searched only so far back.
+CREATE INDEX timeline_sightings_longest ON timeline_sightings (began, lasted) WHERE lasted IS NULL OR lasted > 21600000;
