@@ -2,11 +2,14 @@
 
 import errno
 import os
+import shutil
+import sqlite3
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from random import Random
 
 import pytest
 from hil.durability import WRITERS, Check
@@ -15,7 +18,7 @@ from hil.waiting import eventually
 import media
 from client import ApiError, Client, expect_error
 from conftest import ServiceFactory
-from service import Service
+from service import DATABASE, Service
 from usage import MIB
 
 DISK_MEBIBYTES = 192
@@ -41,11 +44,12 @@ def service(make_service: ServiceFactory) -> Iterator[Service]:
 
 
 @contextmanager
-def full_disk(service: Service) -> Iterator[None]:
+def full_disk(service: Service, spare: int = 0) -> Iterator[None]:
     filler = service.data / "ballast"
     with filler.open("wb", buffering=0) as file, pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
         while True:
             file.write(bytes(MIB))
+    os.truncate(filler, filler.stat().st_size - spare)
     yield
     filler.unlink()
 
@@ -101,6 +105,31 @@ def test_a_full_disk_is_named_and_all_works_again_once_there_is_room(service: Se
     api = service.start()
     for check in checks:
         check(api)
+
+
+def test_a_long_document_is_removed_from_a_nearly_full_disk(service: Service) -> None:
+    """There is room to erase its words from the index, but not to write the index anew."""
+    api = service.start()
+    words = Random(1)
+
+    def add(name: str, mebibytes: float) -> int:
+        lines = (" ".join(f"w{words.randrange(200_000)}" for _ in range(14)) for _ in range(int(mebibytes * MIB / 100)))
+        return api.add_document(f"{name}.txt", "\n\n".join([f"The {name} is here.", *lines]).encode())["id"]
+
+    add("lease", 10)
+    removed = add("zanzibar", 0.2)
+    service.stop()
+    api = service.start()
+
+    with full_disk(service, spare=5 * MIB):
+        api.call("DELETE", f"/api/vault/{removed}")
+        assert [it["name"] for it in api.get("/api/vault")["documents"]] == ["lease.txt"]
+        assert api.search("vault_search", "lease")
+        service.stop()
+    copy = shutil.copytree(service.data, service.folder / "copy")
+    with closing(sqlite3.connect(copy / DATABASE)) as db:
+        assert db.execute("SELECT name FROM vault_documents").fetchall() == [("lease.txt",)]
+        assert not db.execute("SELECT id FROM passages WHERE text LIKE '%zanzibar%'").fetchall()
 
 
 def test_the_pause_holds_on_a_full_disk(service: Service) -> None:
