@@ -3,7 +3,7 @@
 use base::evidence::{Audience, DenyCheck, Provenance, ToolOutput};
 use base::messages::Messages;
 use base::time_phrase;
-use capture::CaptureError;
+use capture::{CaptureError, SignalBreak};
 use protocol::{Citation, TimelineResult, WallTime};
 use screen::incidents::IncidentSummary;
 use screen::reader::{Reader, SelectionAnswer};
@@ -60,7 +60,7 @@ pub async fn read_screen(
             })
             .unwrap_or_else(|| OcrAnswer::saying(messages.get("answer-too-old")));
     }
-    let findings = match replay.search(question.clone(), audience).await {
+    let mut findings = match replay.search(question.clone(), audience).await {
         Ok(findings) => findings,
         Err(error) => return capture_failed(&error, messages),
     };
@@ -108,6 +108,8 @@ pub async fn read_screen(
         true => Some(incident.after_headline(messages)),
         false => (is_incident_asked || incident.age < kept).then(|| incident.without_headline(messages)),
     };
+    // A restart changes the mode, which is no news beside it.
+    findings.coverage.signal.retain(|it| sequel.is_none() || matches!(it.what, SignalBreak::Gap { .. }));
     // "This" must be the only quotation.
     let quoted = &quoted[..if is_quoted { 1 } else { quoted.len() }];
     compose(&findings, opening, quoted, sequel.or(closing), messages)

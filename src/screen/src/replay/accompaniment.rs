@@ -20,22 +20,20 @@ pub struct Change {
 impl Change {
     /// `now` stands for the end of the lines that are still shown.
     pub fn accompanies<'a>(&self, lines: impl Iterator<Item = &'a Line> + Clone, now: Timestamp) -> bool {
-        self.brings_or_takes(lines.clone()) || self.comes_and_goes_with(lines, now)
+        lines.clone().any(|line| self.brings_or_takes(line)) || self.comes_and_goes_with(lines, now)
     }
 
-    /// Returns whether it is a line's own coming or going, or a step of that.
-    fn brings_or_takes<'a>(&self, mut lines: impl Iterator<Item = &'a Line> + Clone) -> bool {
+    fn duration(&self) -> Duration {
+        self.span.end - self.span.start
+    }
+
+    fn brings_or_takes(&self, line: &Line) -> bool {
         let is_edge = |time| is_near(time, self.span.start) || is_near(time, self.span.end);
-        // A scroll has lines coming and going all around a flash. A message that slides does only one of the two.
-        let scrolled = lines.clone().filter(|line| line.has_scrolled);
-        let is_flash_on_scroll = self.span.end - self.span.start < MAX_TIME_OFFSET
-            && scrolled.clone().any(|line| is_edge(line.began))
-            && scrolled.filter_map(|line| line.ended).any(is_edge);
-        lines.any(|line| {
-            line.area.intersects(self.region)
-                && !(line.has_scrolled && is_flash_on_scroll)
-                && (is_edge(line.began) || line.ended.is_some_and(is_edge))
-        })
+        // A flash on top of scrolling text has lines coming and going all around it.
+        let is_flash_on_scroll = line.has_scrolled && self.duration() < MAX_TIME_OFFSET;
+        line.area.intersects(self.region)
+            && !is_flash_on_scroll
+            && (is_edge(line.began) || line.ended.is_some_and(is_edge))
     }
 
     /// Returns whether it stands among lines that last as long as it does, as the icons of a window do.
@@ -44,9 +42,9 @@ impl Change {
             is_near(line.began, self.span.start) && is_near(line.ended.unwrap_or(now), self.span.end)
         };
         let areas = lines.filter(|line| !line.has_scrolled).filter(lasts_as_long).map(|line| line.area);
-        areas
-            .reduce(Rect::union)
-            .is_some_and(|it| it.expanded(CROP_MARGIN, ANY_SCREEN).intersects(self.region))
+        let is_around = |area: Rect| area.expanded(CROP_MARGIN, ANY_SCREEN).intersects(self.region);
+        // Any two counters would last as long as a flash, to within the offset.
+        self.duration() > 2 * MAX_TIME_OFFSET && areas.reduce(Rect::union).is_some_and(is_around)
     }
 }
 
@@ -72,15 +70,10 @@ mod tests {
     }
 
     #[test]
-    fn the_steps_of_a_slide_accompany_its_message_but_a_flash_on_a_scroll_stands_alone() {
-        let moved = |line| Line { has_scrolled: true, ..line };
-        assert!(accompanies(&[moved(line(5, 10.1..14.0))], 100, 10.0..10.07));
-        assert!(accompanies(&[moved(line(5, 10.1..14.0))], 100, 14.0..14.07));
-
-        let log = Vec::from_iter(
-            (0..100).map(|it| it as f32 / 5.0).map(|began| moved(line(5, began..began + 4.0))),
-        );
-        assert!(!accompanies(&log, 100, 10.0..10.07));
+    fn a_box_accompanies_its_message_but_a_flash_on_a_scroll_or_between_counters_stands_alone() {
+        assert!(accompanies(&[line(5, 10.0..10.07)], 100, 10.0..10.07));
+        assert!(!accompanies(&[Line { has_scrolled: true, ..line(5, 10.1..14.0) }], 100, 10.0..10.07));
+        assert!(!accompanies(&[line(1, 9.8..10.3), line(30, 9.9..10.4)], 300, 10.0..10.07));
     }
 
     #[test]

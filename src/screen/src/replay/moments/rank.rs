@@ -20,6 +20,8 @@ const RECENCY_WEIGHT: f32 = 0.5;
 const PAGE_ERROR_FACTOR: f32 = 0.4;
 /// A moment this old has half of the weight for recency.
 const HALF_RECENCY: Duration = Duration::from_secs(20);
+/// Lesser failures follow a grave one for this long, as the firmware's do after a crash.
+const AFTERMATH: Duration = Duration::from_secs(15);
 /// A moment with this share of a question's words answers it.
 const MIN_MATCH: f32 = 0.32;
 
@@ -52,12 +54,19 @@ pub fn rank(
 ) -> Vec<RankedMoment> {
     let lines = moments.iter().flat_map(|moment| &moment.lines);
     let relevance = Relevance::new(question, lines.map(|it| it.line.text.as_str()));
-    // The gravest failure is the best guess, unless the question names another.
-    let names_failure = question.has_keywords() && relevance.has_failure_with(MIN_MATCH);
-    let max_severity = if names_failure { severity::ERROR } else { severity::GRAVE };
     let is_in_time = |span: &Range<_>| asked.is_none_or(|it| span.start < it.end && it.start < span.end);
+    // The gravest failure is the best guess, unless the question names another, or another came well after it.
+    let names_failure = question.has_keywords() && relevance.has_failure_with(MIN_MATCH);
+    let is_failure = |it: &Sighting| relevance.severity(&it.line.text) >= severity::ERROR;
+    let messages =
+        moments.iter().filter(|it| it.kind == MomentKind::Message && it.is_salient() && is_in_time(&it.span));
+    let latest_failure = messages.filter(|it| it.lines.iter().any(is_failure)).map(|it| it.span.start).max();
+    let max_severity = |moment: &Moment| {
+        let is_outdated = latest_failure.is_some_and(|latest| latest > moment.span.end + AFTERMATH);
+        if names_failure || is_outdated { severity::ERROR } else { severity::GRAVE }
+    };
     let mut ranked = Vec::from_iter(moments.iter().filter(|it| is_in_time(&it.span)).filter_map(|moment| {
-        let mut ranked = weigh(moment, question, &relevance, max_severity)?;
+        let mut ranked = weigh(moment, question, &relevance, max_severity(moment))?;
         let span = ranked.span();
         let (offset, half) = asked.map_or((window.span.end - span.start, HALF_RECENCY), |asked| {
             let slack = (asked.end - asked.start) / 2;

@@ -189,6 +189,17 @@ fn a_failure_that_the_question_names_comes_before_a_graver_one() {
 }
 
 #[test]
+fn a_panic_outranks_the_failures_that_follow_it_but_not_one_that_comes_much_later() {
+    let mut minute = Minute::default();
+    minute.show("Kernel panic - not syncing", [0, 3], 12.0..15.0);
+    minute.show("Boot0001 failed to load", [0, 5], 19.0..20.0);
+    assert!(minute.focus("what was that error?").starts_with("Kernel panic"));
+    minute.show("cat: can't open notes.txt", [0, 7], 50.0..50.5);
+    assert!(minute.focus("what was that error?").starts_with("cat:"));
+    assert!(minute.focus("what did the kernel say?").starts_with("Kernel panic"));
+}
+
+#[test]
 fn a_warning_that_flashes_all_minute_is_a_moment_and_a_steady_line_is_none() {
     let mut minute = Minute::default();
     minute.show("Quarterly report", [0, 0], 0.0..60.0);
