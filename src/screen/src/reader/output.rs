@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use protocol::Rect;
+
 use super::announcement::Announcement;
 use super::view::{Run, View, rows};
 use crate::eyes::{has_counted_down, has_ticked};
@@ -30,6 +32,17 @@ pub fn announce(mut lines: Vec<String>) -> Option<Announcement> {
 pub fn lines(view: &View) -> impl Iterator<Item = String> {
     let lines = view.page.rows().map(|row| Vec::from_iter(row.iter().map(|it| it.text.as_str())).join(" "));
     lines.filter(|it| it.contains(char::is_alphanumeric))
+}
+
+/// Returns the caret's row. A prompt that is only signs says nothing, so the output above it stands in.
+pub fn line_at(view: &View, caret: Rect) -> Option<Run> {
+    let above_prompt = || {
+        let mut above = rows(view.runs(|word| word.area.centre()[1] < caret.y)).into_iter();
+        let last = above.rfind(Run::has_letter_or_digit)?;
+        // At the left margin, the caret is on a blank line.
+        (is_terminal(view) && caret.x > last.area.x + caret.width).then_some(last)
+    };
+    view.row_at(caret).filter(Run::has_letter_or_digit).or_else(above_prompt).or_else(|| view.row_at(caret))
 }
 
 pub fn is_tick(old: &str, new: &str) -> bool {

@@ -10,8 +10,10 @@ use proptest::prelude::*;
 use protocol::Rect;
 
 use super::announcement::Announcement;
+use super::output;
 use super::pixels::outline;
 use super::tracker::Tracker;
+use super::view::View;
 use super::words::{Medium, Words};
 
 const TICK: Duration = Duration::from_millis(10);
@@ -140,6 +142,19 @@ fn a_terminal_gives_its_new_lines_sums_up_a_flood_and_does_not_count_down() {
     );
     let flood = Vec::from_iter((100..118).map(|it| format!("probe {it}"))).join("\n");
     assert_eq!(listener.hear(&flood), ["18 new lines. The last are: probe 115\nprobe 116\nprobe 117"]);
+}
+
+#[test]
+fn a_prompt_of_signs_is_repeated_by_the_output_above_it_and_a_blank_line_is_not() {
+    let page = OcrPage::typeset("the first line here\nno such disk\n$\n\nbox:~$ uname\n\n\nthe status bar");
+    let view = View::new(draw(&page, None).into(), page);
+    let line_at = |column: u32, row: u32| {
+        let caret = Rect { x: 10 * column, y: 20 * row, width: 10, height: 20 };
+        output::line_at(&view, caret).map(|line| line.text)
+    };
+    assert_eq!(line_at(2, 2).as_deref(), Some("no such disk"));
+    assert_eq!(line_at(12, 4).as_deref(), Some("box:~$ uname"));
+    assert_eq!(line_at(0, 5), None);
 }
 
 #[test]

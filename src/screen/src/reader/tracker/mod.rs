@@ -18,7 +18,7 @@ use super::comparison::{Comparison, Outcome, OutcomeKind, Scene};
 use super::focus::Focus;
 use super::shapes::{self, Shape, ShapeKind};
 use super::view::View;
-use super::{pixels, selection};
+use super::{output, pixels, selection};
 
 /// A program paints one step within this time.
 const REST_TIME: Duration = Duration::from_millis(50);
@@ -182,7 +182,7 @@ impl Tracker {
 
     /// Says again where the user is.
     pub fn repeat(&self) -> Vec<Announcement> {
-        let line = self.view().zip(self.caret).and_then(|(view, caret)| view.row_at(caret));
+        let line = self.view().zip(self.caret).and_then(|(view, caret)| output::line_at(view, caret));
         match (self.selection(), line) {
             _ if self.signal != Signal::Present => vec![Announcement::SignalLost],
             (Some(item), _) => {
