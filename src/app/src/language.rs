@@ -76,7 +76,7 @@ impl MissingData {
                     .into()
             }
             Self::Ocr(name) => format!(
-                "Install tesseract-ocr-{}, or build the image with {name} in AFTERIMAGE_OCR_LANGUAGES, or set \
+                "Install tesseract-ocr and tesseract-ocr-{}, or build the image with {name} in AFTERIMAGE_OCR_LANGUAGES, or set \
                  `ocr.languages` to what your screens show.",
                 name.replace('_', "-")
             ),

@@ -7,7 +7,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{NonNull, null, null_mut};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use image::GrayImage;
 use libloading::Library;
@@ -17,8 +17,6 @@ use crate::{OcrError, engine_error};
 const LIBRARY_NAME: &str = "libtesseract.so.5";
 
 type Handle = NonNull<c_void>;
-
-static FUNCTIONS: LazyLock<Result<Functions, libloading::Error>> = LazyLock::new(Functions::load);
 
 /// The signatures are those of `tesseract/capi.h`.
 struct Functions {
@@ -37,6 +35,12 @@ struct Functions {
 }
 
 impl Functions {
+    /// A failure is not kept, since Tesseract may yet be installed.
+    fn get() -> Result<&'static Self, libloading::Error> {
+        static LOADED: OnceLock<Functions> = OnceLock::new();
+        LOADED.get().map_or_else(|| Self::load().map(|loaded| LOADED.get_or_init(|| loaded)), Ok)
+    }
+
     fn load() -> Result<Self, libloading::Error> {
         // SAFETY: Tesseract's initialisers have no preconditions. Each symbol has its field's signature, and the
         // library stays open for as long as the pointers exist.
@@ -80,7 +84,7 @@ unsafe impl Send for Tesseract {}
 impl Tesseract {
     /// `languages` are joined by `+`.
     pub fn open(languages: &str) -> Result<Self, OcrError> {
-        let functions = FUNCTIONS.as_ref().map_err(|error| OcrError::NoTesseract(error.to_string()))?;
+        let functions = Functions::get().map_err(|error| OcrError::NoTesseract(error.to_string()))?;
         let names = CString::new(languages).map_err(engine_error)?;
         // SAFETY: This has no preconditions.
         let tesseract = Self { functions, handle: unsafe { (functions.create)() } };
