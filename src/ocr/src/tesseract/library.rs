@@ -1,7 +1,7 @@
 //! Calls Tesseract's C interface.
 //!
 //! The library is opened on first use, and not linked. It brings some fifty others, which would take two thirds of
-//! every command's start, and 12 MiB of a service that never needs them.
+//! every command's start.
 
 #![allow(unsafe_code)]
 
