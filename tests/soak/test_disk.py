@@ -25,9 +25,10 @@ DISK_MEBIBYTES = 192
 
 
 @pytest.fixture
-def service(make_service: ServiceFactory) -> Iterator[Service]:
+def service(request: pytest.FixtureRequest, make_service: ServiceFactory) -> Iterator[Service]:
     """Yields a service whose data is on a small tmpfs, in a private mount namespace."""
-    service = make_service("timeline.enabled = true", media.desktop(10))
+    embeddings = getattr(request, "param", True)
+    service = make_service("timeline.enabled = true", media.desktop(10), embeddings=embeddings)
     service.data.mkdir()
     script = f'mount -t tmpfs -o size={DISK_MEBIBYTES}m soak "$0" && echo mounted && exec cat'
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(service.data)]
@@ -107,6 +108,8 @@ def test_a_full_disk_is_named_and_all_works_again_once_there_is_room(service: Se
         check(api)
 
 
+# The vectors of so many passages would take the room that is left.
+@pytest.mark.parametrize("service", [pytest.param(False, id="no_embeddings")], indirect=True)
 def test_a_long_document_is_removed_from_a_nearly_full_disk(service: Service) -> None:
     """There is room to erase its words from the index, but not to write the index anew."""
     api = service.start()
@@ -121,7 +124,7 @@ def test_a_long_document_is_removed_from_a_nearly_full_disk(service: Service) ->
     service.stop()
     api = service.start()
 
-    with full_disk(service, spare=5 * MIB):
+    with full_disk(service, spare=3 * MIB):
         api.call("DELETE", f"/api/vault/{removed}")
         assert [it["name"] for it in api.get("/api/vault")["documents"]] == ["lease.txt"]
         assert api.search("vault_search", "lease")

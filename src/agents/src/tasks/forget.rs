@@ -1,7 +1,7 @@
 //! Forgets a span, a text or a task. It passes through the task manager, since no run may begin meanwhile.
 
 use base::privacy::ForgetMode;
-use models::search::{DiskRoom, transact_removal};
+use models::search::transact_removal;
 use protocol::TaskId;
 use rusqlite::{Connection, Result};
 
@@ -38,7 +38,7 @@ impl Tasks {
             }
             Ok(Ok(traces))
         };
-        let traces = transact_removal(&self.store, &mut DiskRoom::Ample, erase).await??;
+        let traces = transact_removal(&self.store, erase).await??;
         if mode == ForgetMode::Delete {
             self.change(|table| erase_in_memory(table, &traces));
             self.change(|table| deleted.into_iter().for_each(|id| table.remove(id)));

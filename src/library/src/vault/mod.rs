@@ -31,7 +31,7 @@ pub use error::{DocumentError, VaultError};
 use folder::VaultFolder;
 pub use folder::{FOLDER, is_original};
 pub use ingest::{AddedDocument, Upload};
-use models::search::{Collection, DiskRoom, RankedPage, Search, transact_removal};
+use models::search::{Collection, RankedPage, Search, transact_removal};
 use parking_lot::Mutex;
 use picture::EncodedImage;
 use protocol::status::{VaultState, VaultStatus, VaultTotals};
@@ -197,9 +197,8 @@ impl Vault {
 
     /// Deletes the rows of unlisted documents. After an error, the rest is left for the next purge.
     async fn purge(&self) {
-        let mut room = DiskRoom::Ample;
         loop {
-            match transact_removal(&self.store, &mut room, rows::purge_batch).await {
+            match transact_removal(&self.store, rows::purge_batch).await {
                 Ok(true) => {}
                 Ok(false) => return,
                 Err(error) => return tracing::warn!("passages of a removed document stay for now: {error}"),

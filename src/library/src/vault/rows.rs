@@ -15,8 +15,6 @@ use super::reader::{self, DocumentFormat};
 
 /// The number of passages that are written or deleted in one transaction.
 pub const BATCH_SIZE: u32 = 250;
-/// Each word that is erased may write a page of the index to the log, so this many passages take about 1 MiB.
-const SMALL_BATCH_SIZE: usize = 2;
 const SELECT_DOCUMENTS: &str =
     "SELECT id, name, ifnull(true_format, format), bytes, pages, passages, added_at, digest
     FROM vault_documents LEFT JOIN vault_readings ON document_id = id";
@@ -155,15 +153,11 @@ pub fn set_listed(db: &Connection, id: DocumentId, is_listed: bool) -> Result<()
 /// Deletes a batch of the passages of unlisted documents, or all if that is sooner done. Returns whether there are more.
 pub fn purge_batch(db: &Connection, room: DiskRoom) -> Result<bool> {
     let select = "SELECT passage_id FROM vault_passages
-        WHERE document_id IN (SELECT id FROM vault_documents WHERE NOT is_listed) LIMIT ?";
-    let (batch_size, limit) = match room {
-        DiskRoom::Ample => (BATCH_SIZE as usize, i64::MAX),
-        DiskRoom::Scarce => (SMALL_BATCH_SIZE, SMALL_BATCH_SIZE as i64 + 1),
-    };
-    let mut ids: Vec<PassageId> = list(db, select, [limit], |row| row.get(0))?;
-    let is_done = ids.len() <= batch_size || search::is_worth_rebuilding(db, ids.len(), room)?;
+        WHERE document_id IN (SELECT id FROM vault_documents WHERE NOT is_listed)";
+    let mut ids: Vec<PassageId> = list(db, select, [], |row| row.get(0))?;
+    let is_done = ids.len() <= BATCH_SIZE as usize || search::is_worth_rebuilding(db, ids.len(), room)?;
     if !is_done {
-        ids.truncate(batch_size);
+        ids.truncate(BATCH_SIZE as usize);
     }
     search::remove_all(db, &ids, room)?;
     if is_done {

@@ -20,18 +20,17 @@ pub enum DiskRoom {
     Scarce,
 }
 
-/// Runs a transaction that removes passages. If that fills the disk, `room` becomes scarce, and it runs again.
+/// Runs a transaction that removes passages. If that fills the disk, it runs again in the way that needs least room.
 pub async fn transact_removal<T: Send + 'static>(
     store: &Store,
-    room: &mut DiskRoom,
     work: impl Fn(&Connection, DiskRoom) -> Result<T> + Clone + Send + 'static,
 ) -> Result<T, StoreError> {
-    loop {
-        let (work, tried) = (work.clone(), *room);
-        match store.transact_at_length(move |db| work(db, tried)).await {
-            Err(error) if error.is_disk_full() && tried == DiskRoom::Ample => *room = DiskRoom::Scarce,
-            result => return result,
+    let first = work.clone();
+    match store.transact_at_length(move |db| first(db, DiskRoom::Ample)).await {
+        Err(error) if error.is_disk_full() => {
+            store.transact_at_length(move |db| work(db, DiskRoom::Scarce)).await
         }
+        result => result,
     }
 }
 
